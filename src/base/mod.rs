@@ -1,0 +1,22 @@
+//! What every layer needs: digests, diagnostics, YAML with positions, cancellation and progress.
+
+mod diagnostic;
+mod digest;
+mod progress;
+pub mod yaml;
+
+pub use diagnostic::{Blame, Diagnostic, Source, Span, suggest};
+pub use digest::{Digest, Hasher};
+pub use progress::{Cancel, Cancelled, Progress};
+
+/// Identifies the sources that this binary was built from. It enters every cache key and no lock.
+pub const BUILD: &str = env!("LABBOOK_BUILD");
+
+/// "1 row", "2 rows".
+pub fn count(number: usize, noun: &str) -> String {
+    match number {
+        1 => format!("1 {noun}"),
+        _ if noun.ends_with(['s', 'x']) || noun.ends_with("ch") => format!("{number} {noun}es"),
+        _ => format!("{number} {noun}s"),
+    }
+}

@@ -1,0 +1,11 @@
+//! labbook runs data experiments that are described in a YAML file.
+//!
+//! The modules are layers: each uses only those listed before it.
+
+pub mod base;
+
+pub mod methods;
+
+pub mod table;
+
+pub mod stages;

@@ -1,0 +1,1 @@
+//! Feature selection: searches, and the evaluators that guide them.

@@ -1,0 +1,1 @@
+//! Comparing treatments: significance tests and Pareto fronts.

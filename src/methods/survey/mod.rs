@@ -1,0 +1,1 @@
+//! Customer surveys: NPS, distances between clients, HAMIS and action rules.

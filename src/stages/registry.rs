@@ -1,0 +1,88 @@
+//! The kinds that a workflow can name in `run`.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Project, Stage};
+use crate::base::Diagnostic;
+use crate::base::yaml::Node;
+
+/// The built-in kinds, and any that a user of the library adds.
+pub struct Registry {
+    kinds: Vec<Kind>,
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        let kinds = vec![
+            // Tables
+
+            // Preparation
+
+            // Learning
+
+            // Selection
+
+            // Comparison
+
+            // Surveys
+
+            // The user's code
+        ];
+        Self { kinds }
+    }
+}
+
+impl Registry {
+    /// Adds a kind, in place of any other of that name.
+    pub fn add(&mut self, kind: Kind) {
+        self.kinds.retain(|other| other.name != kind.name);
+        self.kinds.push(kind);
+    }
+
+    pub fn kinds(&self) -> &[Kind] {
+        &self.kinds
+    }
+
+    pub fn find(&self, name: &str) -> Result<&Kind, Diagnostic> {
+        let names = self.kinds.iter().map(|kind| &kind.name);
+        self.kinds
+            .iter()
+            .find(|kind| kind.name == name)
+            .ok_or_else(|| Diagnostic::unknown("kind of stage", name, names))
+    }
+}
+
+/// A settled stage, and its parameters as they enter the key.
+pub type Configured = (Box<dyn Stage>, serde_json::Value);
+
+type Configure = dyn Fn(&Node, &Project) -> Result<Configured, Diagnostic> + Send + Sync;
+
+/// A [`Stage`] type under its name.
+pub struct Kind {
+    pub name: String,
+    /// Reads one branch's parameters.
+    pub configure: Box<Configure>,
+    /// The JSON Schema of the parameters, whose descriptions are the reference text.
+    pub schema: Box<dyn Fn() -> schemars::Schema + Send + Sync>,
+    /// The stage on default parameters, for its ports.
+    pub example: Box<dyn Fn() -> Box<dyn Stage> + Send + Sync>,
+}
+
+impl Kind {
+    pub fn of<S: Stage + Default + DeserializeOwned + Serialize + JsonSchema>(name: &str) -> Self {
+        let configure = |parameters: &Node, project: &Project| -> Result<Configured, Diagnostic> {
+            let mut stage: S = parameters.parse()?;
+            stage.settle(project)?;
+            let key = serde_json::to_value(&stage).map_err(|error| Diagnostic::usage(error.to_string()))?;
+            Ok((Box::new(stage), key))
+        };
+        Self {
+            name: name.to_owned(),
+            configure: Box::new(configure),
+            schema: Box::new(|| schemars::schema_for!(S)),
+            example: Box::new(|| Box::new(S::default())),
+        }
+    }
+}

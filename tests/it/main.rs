@@ -1,0 +1,5 @@
+//! Tests through the real binary. They share one executable, because linking is most of a test build.
+
+mod support;
+
+// One module for each topic.
