@@ -66,6 +66,8 @@ pub struct Kind {
     pub configure: Box<Configure>,
     /// The JSON Schema of the parameters, whose descriptions are the reference text.
     pub schema: Box<dyn Fn() -> schemars::Schema + Send + Sync>,
+    /// A map-valued parameter that receives the matrix axes which name no parameter.
+    pub open_parameter: Option<&'static str>,
     /// The stage on default parameters, for its ports.
     pub example: Box<dyn Fn() -> Box<dyn Stage> + Send + Sync>,
 }
@@ -82,6 +84,7 @@ impl Kind {
             name: name.to_owned(),
             configure: Box::new(configure),
             schema: Box::new(|| schemars::schema_for!(S)),
+            open_parameter: None,
             example: Box::new(|| Box::new(S::default())),
         }
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use super::Task;
-use crate::base::Diagnostic;
+use crate::base::{Cancel, Diagnostic};
 use crate::table::{Label, Table};
 
 /// A kind of stage; a value of the type is one branch's parameters.
@@ -26,6 +26,11 @@ pub trait Stage: Send + Sync + 'static {
 
     fn behaviour(&self) -> Behaviour {
         Behaviour::default()
+    }
+
+    /// Asks for what the outputs depend on outside the project, such as a library's version. The answer enters the key.
+    fn probe(&self, _folder: &Path, _cancel: &Cancel) -> Result<String, Diagnostic> {
+        Ok(String::new())
     }
 
     /// Computes every output from the parameters and the task alone, with the same bits every time.
@@ -97,8 +102,8 @@ pub struct Behaviour {
     pub reads_columns: Vec<String>,
     /// Axes whose labels are known only once the task has run.
     pub fans_out: Vec<String>,
-    /// How many branches a task is expected to fan out into, where the parameters tell.
-    pub expected_branches: Option<usize>,
+    /// How many labels each of those axes will have, if the parameters tell.
+    pub expected_branches: Vec<usize>,
     /// Marks rows as held out. If it fans out, its first axis is the fold.
     pub holds_out: bool,
     /// Its outputs depend on the target of the training rows.
@@ -117,6 +122,10 @@ pub struct Behaviour {
     pub private: bool,
     /// It executes the user's code.
     pub runs_code: bool,
+    /// Names what [`Stage::probe`] asks, so that it is asked once in a run.
+    pub probe: Option<String>,
+    /// The user declared that its outputs differ from run to run.
+    pub varies: bool,
 }
 
 /// Everything that a task made.
