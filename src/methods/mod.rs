@@ -11,3 +11,5 @@ pub mod select;
 pub mod stats;
 
 pub mod survey;
+
+pub mod vectors;

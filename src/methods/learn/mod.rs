@@ -3,12 +3,24 @@
 //! A learner serves two callers. `classify` fits a [`Model`] a few times on many rows. A wrapper search fits
 //! millions of small models on the same folds, so it prepares them once, as a [`Validator`].
 
+pub mod classifier;
+
 pub mod folds;
+
+pub mod majority;
+
+pub mod metrics;
+
+pub mod refit;
+
+pub mod tune;
 
 use std::sync::Arc;
 
 use super::data::Dataset;
-pub use folds::Fold;
+pub use classifier::Classifier;
+pub use folds::{Fold, FoldCount};
+pub use metrics::{Metric, Scorer};
 
 /// A learning algorithm with its settings.
 pub trait Learner: Send + Sync {
@@ -36,6 +48,11 @@ pub trait Model: Send + Sync {
 
     /// One rule for each leaf, if the model is a single tree.
     fn rules(&self) -> Option<Vec<Rule>> {
+        None
+    }
+
+    /// The settings that `tune` chose, as `name=value,name=value`.
+    fn tuned(&self) -> Option<&str> {
         None
     }
 }

@@ -1,0 +1,32 @@
+//! The choice of a learner, as `classifier` and `learner` parameters write it.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Learner;
+use super::majority::Majority;
+use super::tune::Tunable;
+
+/// A learning algorithm and its settings.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Classifier {
+    /// The most frequent class, as a baseline.
+    Majority(Tunable<Majority>),
+}
+
+impl Default for Classifier {
+    fn default() -> Self {
+        Self::Majority(Tunable::default())
+    }
+}
+
+impl Classifier {
+    pub fn learner(&self) -> Arc<dyn Learner> {
+        match self {
+            Self::Majority(settings) => settings.learner(),
+        }
+    }
+}
