@@ -2,6 +2,8 @@
 
 pub mod data;
 
+pub mod fill;
+
 pub mod learn;
 
 pub mod random;

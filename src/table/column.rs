@@ -135,6 +135,21 @@ impl Values {
         }
     }
 
+    pub fn is_numeric(&self) -> bool {
+        matches!(self, Self::Number(_) | Self::Integer(_))
+    }
+
+    /// How many cells are missing.
+    pub fn gaps(&self) -> usize {
+        match self {
+            Self::Number(values) => values.iter().filter(|value| value.is_nan()).count(),
+            Self::Integer(values) => values.null_count(),
+            Self::Boolean(values) => values.null_count(),
+            Self::Category { codes, .. } => codes.iter().filter(|&&code| code == MISSING).count(),
+            Self::Text(values) => values.null_count(),
+        }
+    }
+
     pub fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
         (0..self.len()).map(|row| self.cell(row))
     }
@@ -208,17 +223,31 @@ impl Cell<'_> {
             _ => None,
         }
     }
+
+    /// Appends what `Display` gives, without the cost of a formatter.
+    pub fn push_to(&self, text: &mut String) {
+        // Writing to a string cannot fail.
+        let _ = self.write_to(text);
+    }
+
+    fn write_to(&self, out: &mut impl fmt::Write) -> fmt::Result {
+        match *self {
+            Self::Missing => Ok(()),
+            Self::Number(value) if value != 0.0 && !(1e-5..1e16).contains(&value.abs()) => write!(out, "{value:e}"),
+            Self::Number(value) => {
+                let mut buffer = zmij::Buffer::new();
+                let text = buffer.format_finite(value);
+                out.write_str(text.strip_suffix(".0").unwrap_or(text))
+            }
+            Self::Integer(value) => out.write_str(itoa::Buffer::new().format(value)),
+            Self::Boolean(value) => write!(out, "{value}"),
+            Self::Text(text) => out.write_str(text),
+        }
+    }
 }
 
 impl fmt::Display for Cell<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match *self {
-            Self::Missing => Ok(()),
-            Self::Number(value) if value != 0.0 && !(1e-5..1e16).contains(&value.abs()) => write!(f, "{value:e}"),
-            Self::Number(value) => write!(f, "{value}"),
-            Self::Integer(value) => write!(f, "{value}"),
-            Self::Boolean(value) => write!(f, "{value}"),
-            Self::Text(text) => f.write_str(text),
-        }
+        self.write_to(f)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_buffer::ScalarBuffer;
 use rayon::prelude::*;
 
-use super::{Column, Role, Table, Values};
+use super::{Column, Role, Table};
 use crate::base::Diagnostic;
 use crate::methods::data::{Dataset, Feature};
 
@@ -30,7 +30,8 @@ impl Table {
     pub fn dataset(&self) -> Result<NamedDataset, Diagnostic> {
         let (labels, classes) = self.classes()?;
         let predictors: Vec<&Column> = self.predictors().collect();
-        let features: Vec<_> = predictors.par_iter().with_min_len(columns_per_job(self)).map(|c| c.feature()).collect();
+        let features: Vec<_> =
+            predictors.par_iter().with_min_len(self.columns_per_job()).map(|c| c.feature()).collect();
         let (features, levels) = features.into_iter().collect::<Result<_, _>>()?;
         let columns = predictors.iter().map(|column| column.name.clone()).collect();
         Ok(NamedDataset { data: Dataset { features, labels, classes: classes.len() }, columns, levels, classes })
@@ -58,15 +59,10 @@ impl Table {
     }
 }
 
-/// Columns of a small table are not worth handing to another thread.
-fn columns_per_job(table: &Table) -> usize {
-    1 + 100_000 / table.rows().max(1)
-}
-
 impl Column {
     /// This column as a predictor, and its levels if it is nominal.
     pub fn feature(&self) -> Result<(Feature, Arc<[String]>), Diagnostic> {
-        if !matches!(self.values, Values::Number(_) | Values::Integer(_)) {
+        if !self.values.is_numeric() {
             let (codes, levels) = self.values.as_categories();
             return Ok((Feature::Nominal { codes, levels: levels.len() }, levels));
         }

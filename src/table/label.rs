@@ -84,7 +84,7 @@ impl Table {
         let held_out = tables().any(|table| table.held_out().is_some()).then(|| {
             tables().flat_map(|t| (0..t.rows()).map(|row| t.held_out().is_some_and(|marks| marks.value(row)))).collect()
         });
-        Ok(Table { rows: owners.len(), held_out, ..Table::default() }.with_columns(columns)?)
+        Table { rows: owners.len(), held_out, ..Table::default() }.with_columns(columns)
     }
 }
 

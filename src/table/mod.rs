@@ -4,7 +4,15 @@
 
 mod column;
 mod dataset;
+mod date;
+mod digest;
+mod guard;
 mod label;
+mod levels;
+pub mod limits;
+mod marks;
+pub mod parquet;
+mod write;
 
 use arrow_buffer::{BooleanBuffer, ScalarBuffer};
 
@@ -12,6 +20,8 @@ use crate::base::Diagnostic;
 pub use column::{Cell, Column, Role, Values};
 pub use dataset::NamedDataset;
 pub use label::Label;
+pub use marks::{HELD_OUT, ROW};
+pub use write::{Format, escape_latex, escape_markdown, escape_terminal, rounded, write, write_plain_csv};
 
 /// Columns of equal length with distinct names.
 #[derive(Clone, Debug, Default)]
@@ -119,8 +129,17 @@ impl Table {
         Self { columns, rows: rows.len(), held_out, row_numbers: None }.with_row_numbers(Some(numbers))
     }
 
+    /// The least number of columns that is worth handing to another thread.
+    pub fn columns_per_job(&self) -> usize {
+        columns_per_job(self.rows)
+    }
+
     /// Bytes of memory held, counting shared columns in full.
     pub fn memory(&self) -> usize {
         self.columns.iter().map(|column| size_of::<Column>() + column.name.len() + column.values.memory()).sum()
     }
+}
+
+fn columns_per_job(rows: usize) -> usize {
+    1 + 100_000 / (rows + 50)
 }

@@ -3,3 +3,4 @@
 mod support;
 
 // One module for each topic.
+mod tables;

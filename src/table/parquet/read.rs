@@ -1,0 +1,135 @@
+//! Any flat Parquet file as a table.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, new_empty_array};
+use arrow_schema::{DataType, Field, Schema};
+use bytes::Bytes;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::basic::Compression;
+use parquet::errors::ParquetError;
+use parquet::file::metadata::ParquetMetaData;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::{HINTS, Hint, convert};
+use crate::base::Diagnostic;
+use crate::table::marks::free_name;
+use crate::table::{Column, HELD_OUT, ROW, Table, columns_per_job, guard, limits};
+
+type Hints = FxHashMap<String, Hint<'static>>;
+
+/// Reads a file of ours or of any other program. `_held_out` and `_row` become marks, and dates become text with the
+/// role `Aside`.
+pub fn read(bytes: Bytes) -> Result<Table, Diagnostic> {
+    let footer = footer(&bytes)?;
+    decode(&bytes, footer, &|_| true)
+}
+
+/// As [`read`], for a file that a user brought: it may not expand without limit, and columns that are not `wanted`
+/// are not decoded. Also returns the names of all its columns.
+pub fn read_foreign(bytes: Bytes, wanted: &dyn Fn(&str) -> bool) -> Result<(Table, Vec<String>), Diagnostic> {
+    let footer = footer(&bytes)?;
+    let names: Vec<String> = footer.schema().fields().iter().map(|field| field.name().clone()).collect();
+    let groups = footer.metadata().row_groups();
+    let cells = (rows(footer.metadata()) as u64).saturating_mul(names.len() as u64);
+    let unpacked = groups.iter().fold(0, |sum: u64, group| sum.saturating_add(group.total_byte_size() as u64));
+    limits::check_expansion(bytes.len() as u64, unpacked.max(cells.saturating_mul(8)))?;
+    Ok((decode(&bytes, footer, wanted)?, names))
+}
+
+fn footer(bytes: &Bytes) -> Result<ArrowReaderMetadata, Diagnostic> {
+    let footer = guard::decode("Parquet", || ArrowReaderMetadata::load(bytes, ArrowReaderOptions::new()))?;
+    limits::check_shape(rows(footer.metadata()), footer.schema().fields().len())?;
+    if rows(footer.metadata()) as i64 != footer.metadata().file_metadata().num_rows() {
+        return Err(Diagnostic::failure("not a readable Parquet file: its counts of rows disagree"));
+    }
+    for chunk in footer.metadata().row_groups().iter().flat_map(|group| group.columns()) {
+        let codec = chunk.compression();
+        if !matches!(codec, Compression::UNCOMPRESSED | Compression::SNAPPY | Compression::ZSTD(_)) {
+            let codec = codec.to_string();
+            let codec = codec.split('(').next().unwrap_or_default();
+            return Err(Diagnostic::failure(format!("the Parquet file is compressed with {codec}"))
+                .help("save it with snappy or zstd compression, or none"));
+        }
+    }
+    Ok(footer)
+}
+
+fn rows(metadata: &ParquetMetaData) -> usize {
+    metadata.row_groups().iter().fold(0, |sum, group| sum.saturating_add(group.num_rows() as usize))
+}
+
+fn footer_entry<'a>(metadata: &'a ParquetMetaData, key: &str) -> Option<&'a str> {
+    metadata.file_metadata().key_value_metadata()?.iter().find(|entry| entry.key == key)?.value.as_deref()
+}
+
+fn decode(bytes: &Bytes, footer: ArrowReaderMetadata, wanted: &dyn Fn(&str) -> bool) -> Result<Table, Diagnostic> {
+    let hints: Vec<Hint> =
+        footer_entry(footer.metadata(), HINTS).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+    let hints: Hints = hints.into_iter().map(|hint| (hint.name.to_string(), hint)).collect();
+    let footer = with_decoding_types(footer, &hints)?;
+    let fields = footer.schema().fields();
+    // pandas saves the index of a table that was filtered or sorted under this name.
+    let is_data = |name: &str| hints.contains_key(name) || !name.starts_with("__index_level_");
+    let chosen: Vec<usize> =
+        (0..fields.len()).filter(|&at| wanted(fields[at].name()) && is_data(fields[at].name())).collect();
+    chosen.iter().try_for_each(|&at| convert::check(&fields[at]))?;
+
+    let rows = rows(footer.metadata());
+    // Each job's reader takes time in proportion to all the columns, so a wide file gets few jobs.
+    let per_job = columns_per_job(rows).max(chosen.len() / 256);
+    let jobs = chosen.par_chunks(per_job).map(|chosen| {
+        let arrays = guard::decode("Parquet", || arrays(bytes, &footer, chosen, rows))?;
+        let column = |(&at, array): (&usize, ArrayRef)| {
+            let name = fields[at].name();
+            convert::column(name, array, hints.get(name))
+        };
+        chosen.iter().zip(arrays).map(column).collect::<Result<Vec<Column>, _>>()
+    });
+    let columns = jobs.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>, _>>()?;
+    let table = Table { rows, ..Table::default() }.with_columns(columns.into_iter().flatten().collect())?;
+    let mark = |name| free_name(name, |name| hints.contains_key(name));
+    table.with_marks_from(&mark(HELD_OUT), &mark(ROW))
+}
+
+/// Has strings decoded straight into the layout that the table keeps.
+fn with_decoding_types(footer: ArrowReaderMetadata, hints: &Hints) -> Result<ArrowReaderMetadata, Diagnostic> {
+    let dictionary = || DataType::Dictionary(Box::new(DataType::Int32), Box::new(DataType::Utf8));
+    let decoding_type = |field: &Field| match field.data_type() {
+        DataType::Utf8 if hints.get(field.name()).is_some_and(|hint| hint.levels.is_some()) => Some(dictionary()),
+        DataType::Utf8 | DataType::Utf8View => Some(DataType::LargeUtf8),
+        DataType::Dictionary(_, values) if values.is_string() => Some(dictionary()),
+        DataType::Dictionary(_, values) => Some((**values).clone()),
+        _ => None,
+    };
+    let fields = footer.schema().fields();
+    if fields.iter().all(|field| decoding_type(field).is_none()) {
+        return Ok(footer);
+    }
+    let retyped = fields.iter().map(|field| match decoding_type(field) {
+        Some(data_type) => Arc::new(field.as_ref().clone().with_data_type(data_type)),
+        None => field.clone(),
+    });
+    let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(retyped.collect::<Vec<_>>())));
+    guard::decode("Parquet", || ArrowReaderMetadata::try_new(footer.metadata().clone(), options))
+}
+
+/// The `chosen` columns, each as one array.
+fn arrays(
+    bytes: &Bytes,
+    footer: &ArrowReaderMetadata,
+    chosen: &[usize],
+    rows: usize,
+) -> Result<Vec<ArrayRef>, ParquetError> {
+    if rows == 0 {
+        return Ok(chosen.iter().map(|&at| new_empty_array(footer.schema().field(at).data_type())).collect());
+    }
+    let mut batches = ParquetRecordBatchReaderBuilder::new_with_metadata(bytes.clone(), footer.clone())
+        .with_projection(ProjectionMask::roots(footer.parquet_schema(), chosen.iter().copied()))
+        .with_batch_size(rows)
+        .build()?;
+    let batch = batches.next().ok_or_else(|| ParquetError::EOF("rows are missing".to_owned()))??;
+    Ok(batch.into_parts().1)
+}

@@ -1,0 +1,125 @@
+//! A table as Parquet, one row group at a time with its columns in parallel.
+
+use std::io::Write;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, DictionaryArray, Float64Array, LargeStringArray, UInt32Array};
+use arrow_buffer::{BooleanBuffer, NullBuffer};
+use arrow_schema::{Field, Schema};
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_writer::{ArrowWriterOptions, compute_leaves};
+use parquet::basic::Compression;
+use parquet::errors::Result;
+use parquet::file::metadata::KeyValue;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use rayon::prelude::*;
+
+use super::{HINTS, Hint};
+use crate::base::Diagnostic;
+use crate::methods::data::MISSING;
+use crate::table::{Column, Table, Values, columns_per_job};
+
+/// A row group is held in memory until it is whole.
+const CELLS_PER_GROUP: usize = 4 << 20;
+const LEAST_ROWS_PER_GROUP: usize = 4096;
+/// Below this many rows, setting up dictionaries and compression costs more than it saves.
+const ROWS_TO_COMPRESS: usize = 512;
+
+/// Writes a file that [`super::read`] turns back into a table with the same digest.
+pub fn write(table: &Table, out: impl Write + Send) -> Result<(), Diagnostic> {
+    encode(table, out).map_err(|error| match error {
+        parquet::errors::ParquetError::External(cause) => crate::table::write::failed(cause),
+        other => crate::table::write::failed(other),
+    })
+}
+
+fn encode(table: &Table, out: impl Write + Send) -> Result<()> {
+    // Other readers need a column, and the count of rows needs one too.
+    let columns = table.columns_with_marks(table.row_numbers.is_some() || table.columns.is_empty());
+    let arrays: Vec<ArrayRef> =
+        columns.par_iter().with_min_len(table.columns_per_job()).map(|c| array(&c.values)).collect::<Result<_>>()?;
+    let field = |(column, array): (&Column, &ArrayRef)| Field::new(&column.name, array.data_type().clone(), true);
+    let schema = Arc::new(Schema::new(columns.iter().zip(&arrays).map(field).collect::<Vec<_>>()));
+    let options = ArrowWriterOptions::new().with_properties(properties(table)?).with_skip_arrow_metadata(true);
+    let (mut file, groups) =
+        ArrowWriter::try_new_with_options(out, schema.clone(), options)?.into_serialized_writer()?;
+
+    for (index, rows) in row_groups(table.rows, columns.len()).enumerate() {
+        let chunks: Vec<_> = (groups.create_column_writers(index)?.into_par_iter().enumerate())
+            .with_min_len(columns_per_job(rows.len()))
+            .map(|(column, mut writer)| {
+                for leaf in compute_leaves(schema.field(column), &arrays[column].slice(rows.start, rows.len()))? {
+                    writer.write(&leaf)?;
+                }
+                writer.close()
+            })
+            .collect::<Result<_>>()?;
+        let mut group = file.next_row_group()?;
+        for chunk in chunks {
+            chunk.append_to_row_group(&mut group)?;
+        }
+        group.close()?;
+    }
+    file.close().map(drop)
+}
+
+fn row_groups(rows: usize, columns: usize) -> impl Iterator<Item = Range<usize>> {
+    let size = (CELLS_PER_GROUP / columns).max(LEAST_ROWS_PER_GROUP);
+    (0..rows).step_by(size).map(move |start| start..rows.min(start + size))
+}
+
+fn properties(table: &Table) -> Result<WriterProperties> {
+    let hints: Vec<Hint> = (table.columns.iter())
+        .map(|Column { name, role, values }| {
+            let levels = if let Values::Category { levels, .. } = values { Some(levels[..].into()) } else { None };
+            Hint { name: name.into(), role: *role, levels }
+        })
+        .collect();
+    let hints = serde_json::to_string(&hints).map_err(std::io::Error::from)?;
+    let mut properties = WriterProperties::builder()
+        .set_created_by("labbook".to_owned())
+        .set_key_value_metadata(Some(vec![KeyValue::new(HINTS.to_owned(), hints)]))
+        .set_statistics_enabled(EnabledStatistics::None)
+        .set_offset_index_disabled(true)
+        .set_dictionary_enabled(false);
+    if table.rows >= ROWS_TO_COMPRESS {
+        properties = properties.set_compression(Compression::SNAPPY).set_write_batch_size(8192);
+        for column in table.columns.iter().filter(|column| repeats_itself(&column.values)) {
+            properties = properties.set_column_dictionary_enabled(vec![column.name.clone()].into(), true);
+        }
+    }
+    Ok(properties.build())
+}
+
+/// Whether a dictionary is likely to pay, judging by the first cells.
+fn repeats_itself(values: &Values) -> bool {
+    fn few_distinct<T: Eq + std::hash::Hash>(items: impl Iterator<Item = T>) -> bool {
+        items.take(ROWS_TO_COMPRESS).collect::<rustc_hash::FxHashSet<T>>().len() < ROWS_TO_COMPRESS / 2
+    }
+    match values {
+        Values::Number(values) => few_distinct(values.iter().map(|value| value.to_bits())),
+        Values::Integer(values) => few_distinct(values.iter()),
+        Values::Text(values) => few_distinct(values.iter()),
+        Values::Category { .. } => true,
+        Values::Boolean(_) => false,
+    }
+}
+
+/// The same memory as an Arrow array.
+fn array(values: &Values) -> Result<ArrayRef> {
+    fn known<T: Copy>(items: &[T], is_known: impl Fn(T) -> bool) -> Option<NullBuffer> {
+        let known = NullBuffer::new(BooleanBuffer::collect_bool(items.len(), |row| is_known(items[row])));
+        (known.null_count() > 0).then_some(known)
+    }
+    Ok(match values {
+        Values::Number(values) => Arc::new(Float64Array::new(values.clone(), known(values, |value| !value.is_nan()))),
+        Values::Integer(values) => Arc::new(values.clone()),
+        Values::Boolean(values) => Arc::new(values.clone()),
+        Values::Text(values) => Arc::new(values.clone()),
+        Values::Category { codes, levels } => {
+            let keys = UInt32Array::new(codes.clone(), known(codes, |code| code != MISSING));
+            Arc::new(DictionaryArray::try_new(keys, Arc::new(LargeStringArray::from_iter_values(levels.iter())))?)
+        }
+    })
+}
