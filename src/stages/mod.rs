@@ -7,6 +7,10 @@ mod task;
 
 // One module for each kind.
 
+mod discretize;
+
+mod select;
+
 pub use registry::{Kind, Registry};
 pub use stage::{Behaviour, Output, Outputs, Port, Ports, Project, Stage};
 pub use task::{Host, Input, Part, Task};

@@ -23,7 +23,8 @@ impl Default for Registry {
             // Learning
 
             // Selection
-
+            Kind::of::<super::discretize::Discretize>("discretize"),
+            Kind::of::<super::select::Select>("select"),
             // Comparison
 
             // Surveys

@@ -1,0 +1,92 @@
+//! The searches, and their settings as a workflow writes them.
+
+mod evolution;
+mod front;
+mod genetic;
+mod population;
+mod pso;
+mod ranker;
+mod settings;
+mod standing;
+mod stepwise;
+mod walk;
+
+use super::{Evaluator, Scored, Subset, parallel};
+use crate::base::{Cancelled, Progress};
+use crate::methods::random::{JavaRandom, mix};
+pub use front::Front;
+use population::Scoreboard;
+pub use ranker::Ranker;
+pub use settings::{BestFirst, Budget, Direction, Evolution, Genetic, Greedy, LinearForward, Pso, Search, within};
+use standing::Algorithm;
+use walk::Walk;
+
+/// What one run of a search found, or several combined.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outcome {
+    pub best: Scored,
+    pub front: Front,
+    /// The distinct subsets that were scored, summed over the runs.
+    pub evaluations: usize,
+    /// Columns with their merits alone, best first, if the search ranks them.
+    pub ranking: Vec<(u32, f64)>,
+}
+
+impl Search {
+    /// Every run, in parallel.
+    pub fn run_all(
+        &self,
+        evaluator: &dyn Evaluator,
+        seed: u64,
+        progress: &Progress,
+    ) -> Result<Vec<Outcome>, Cancelled> {
+        let (runs, rounds) = self.budget().map_or((1, 0), |budget| (budget.runs, budget.generations + 1));
+        let subsets = self.budget().map_or(0, |budget| budget.population * rounds);
+        progress.expect((runs * subsets) as u64);
+        let cost = subsets.saturating_mul(evaluator.cost());
+        parallel::map(runs, cost, |run| self.run_one(run, evaluator, seed, progress)).into_iter().collect()
+    }
+
+    /// The run with this number, from 0. It depends on no other. A ranker scores no subsets: see [`Ranker::rank`].
+    pub fn run_one(
+        &self,
+        run: usize,
+        evaluator: &dyn Evaluator,
+        seed: u64,
+        progress: &Progress,
+    ) -> Result<Outcome, Cancelled> {
+        // The first run draws what WEKA draws from the seed.
+        let random = &mut JavaRandom::new(if run == 0 { seed } else { mix(seed, run as u64) });
+        let (walk, board) = (Walk::new(evaluator, progress), Scoreboard::new(evaluator, progress));
+        match self {
+            Self::Ranker(_) => Ok(walk.stay()),
+            _ if evaluator.columns() == 0 => Ok(walk.stay()),
+            Self::BestFirst(settings) => settings.search(walk),
+            Self::Greedy(settings) => settings.search(walk),
+            Self::LinearForward(settings) => settings.search(walk),
+            Self::Genetic(settings) => settings.search(board, random),
+            Self::Pso(settings) => settings.search(board, random),
+            Self::Enora(settings) => settings.search(Algorithm::Enora, board, random),
+            Self::Nsga2(settings) => settings.search(Algorithm::Nsga2, board, random),
+        }
+    }
+}
+
+impl Outcome {
+    /// The best of the runs' winners, by the merits that `judge` gives them or else by their own; on a tie the one with
+    /// fewer columns, then the earlier. `None` if there are no runs.
+    pub fn combine(mut runs: Vec<Self>, judge: Option<&dyn Evaluator>) -> Option<Self> {
+        if let Some(judge) = judge {
+            let merits = judge.merits(&runs.iter().map(|run| &run.best.subset).collect::<Vec<&Subset>>());
+            runs.iter_mut().zip(merits).for_each(|(run, merit)| run.best.merit = merit);
+        }
+        runs.into_iter().reduce(|mut all, run| {
+            if (run.best.merit, all.best.subset.len()) > (all.best.merit, run.best.subset.len()) {
+                all.best = run.best;
+            }
+            run.front.members().iter().for_each(|member| all.front.offer(&member.subset, member.merit));
+            all.evaluations += run.evaluations;
+            all
+        })
+    }
+}

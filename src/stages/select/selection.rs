@@ -1,0 +1,142 @@
+//! One task of `select`: builds the evaluator from the training rows, and hands it to the search.
+
+use std::sync::Arc;
+
+use arrow_buffer::ScalarBuffer;
+
+use super::{Evaluator as Choice, FOLDS, Select};
+use crate::base::{Diagnostic, Hasher};
+use crate::methods::data::Feature;
+use crate::methods::learn::{FoldCount, folds};
+use crate::methods::select::Evaluator;
+use crate::methods::select::evaluate::{Cfs, Consistency, Protocol, Repetition, Training, Wrapper};
+use crate::methods::select::search::{Outcome, Ranker, Search};
+use crate::stages::Task;
+use crate::table::{Column, Table};
+
+/// The most pairs of a value and a class for `significance`, and of a row and a fold for a wrapper.
+const MAX_CELLS: usize = 1 << 27;
+
+pub struct Selection<'a> {
+    stage: &'a Select,
+    task: &'a Task<'a>,
+    table: &'a Table,
+    predictors: Vec<&'a Column>,
+    labels: ScalarBuffer<u32>,
+    classes: usize,
+    /// The training rows that have a class.
+    rows: Vec<u32>,
+}
+
+impl<'a> Selection<'a> {
+    pub fn new(stage: &'a Select, task: &'a Task<'a>, table: &'a Table) -> Result<Self, Diagnostic> {
+        let (labels, classes) = table.classes()?;
+        let rows = folds::labelled(&labels, table.training_rows());
+        let Some(first) = rows.first().map(|&row| labels[row as usize]) else {
+            return Err(Diagnostic::failure("no training row has a target, so there is nothing to select columns for"));
+        };
+        if rows.iter().all(|&row| labels[row as usize] == first) {
+            let class = &classes[first as usize];
+            return Err(Diagnostic::failure(format!("the target has only one class, `{class}`, in the training rows"))
+                .help("selecting columns needs rows of at least two classes"));
+        }
+        Ok(Self { stage, task, table, predictors: table.predictors().collect(), labels, classes: classes.len(), rows })
+    }
+
+    pub fn run(&self) -> Result<Outcome, Diagnostic> {
+        let outcome = match &self.stage.search {
+            Search::Ranker(ranker) => self.rank(ranker)?,
+            _ => self.search()?,
+        };
+        if outcome.best.subset.is_empty() {
+            self.task.note("no column was selected");
+        }
+        Ok(outcome)
+    }
+
+    fn rank(&self, ranker: &Ranker) -> Result<Outcome, Diagnostic> {
+        if let Some(filter) = self.stage.evaluator().filter() {
+            return Ok(ranker.rank(&self.learn(|training| filter.scores(training))?));
+        }
+        let outcome = ranker.rank(&self.wrapper(None)?.gains(self.task.progress)?);
+        // The empty subset was scored too.
+        Ok(Outcome { evaluations: outcome.evaluations + 1, ..outcome })
+    }
+
+    fn search(&self) -> Result<Outcome, Diagnostic> {
+        let search = &self.stage.search;
+        let runs = |evaluator: &dyn Evaluator| search.run_all(evaluator, self.task.seed, self.task.progress);
+        let combine = |runs, judge| Outcome::combine(runs, judge).ok_or_else(|| Diagnostic::usage("`runs` is 0"));
+        match self.stage.evaluator() {
+            Choice::Cfs { locally_predictive } => {
+                let cfs = self.learn(Cfs::new)?;
+                let mut outcome = combine(runs(&cfs)?, None)?;
+                if locally_predictive {
+                    cfs.add_locally_predictive(&mut outcome.best.subset);
+                }
+                Ok(outcome)
+            }
+            Choice::Consistency => combine(runs(&self.learn(Consistency::new)?)?, None),
+            _ => {
+                let final_folds = search.budget().and_then(|budget| budget.final_folds);
+                let judge = final_folds.map(|folds| self.wrapper(Some(folds))).transpose()?;
+                combine(runs(&self.wrapper(None)?)?, judge.as_ref().map(|judge| judge as &dyn Evaluator))
+            }
+        }
+    }
+
+    /// Gives a filter the training rows.
+    fn learn<T>(&self, filter: impl FnOnce(&Training) -> Result<T, Diagnostic>) -> Result<T, Diagnostic> {
+        let Self { labels, classes, rows, predictors, task, .. } = self;
+        let feature = &|column: usize| self.feature(predictors[column]);
+        filter(&Training {
+            columns: predictors.len(),
+            feature,
+            labels,
+            classes: *classes,
+            rows,
+            progress: task.progress,
+        })
+    }
+
+    fn feature(&self, column: &Column) -> Result<Feature, Diagnostic> {
+        let ((feature, levels), classes) = (column.feature()?, self.classes);
+        if matches!(self.stage.evaluator(), Choice::Significance { .. }) && levels.len() * classes > MAX_CELLS {
+            let (name, levels) = (&column.name, levels.len());
+            return Err(Diagnostic::failure(format!(
+                "column `{name}` has {levels} values, too many for `significance` against {classes} classes"
+            ))
+            .help("leave the column out with `ignore` in `read`, or with a `filter` stage"));
+        }
+        Ok(feature)
+    }
+
+    /// A wrapper on these `folds`, or else on the stage's.
+    fn wrapper(&self, folds: Option<FoldCount>) -> Result<Wrapper, Diagnostic> {
+        let rows = self.rows.len();
+        let wanted = folds.or(self.stage.folds).unwrap_or(FOLDS);
+        let folds = wanted.of(rows);
+        if rows.saturating_mul(folds) > MAX_CELLS {
+            return Err(Diagnostic::failure(format!("{folds} folds of {rows} rows are too many for a wrapper"))
+                .help(format!("use at most {} folds", (MAX_CELLS / rows).max(2))));
+        }
+        if matches!(wanted, FoldCount::Count(count) if count > rows) {
+            self.task.note(format!("there are only {rows} training rows, so the wrapper leaves one out at a time"));
+        }
+        let all = self.table.dataset()?.data;
+        let data = Arc::new(if rows == all.rows() { all } else { all.take(&self.rows) });
+        let classifier = self.stage.learner.clone().unwrap_or_default();
+        let mut identity = Hasher::new("wrapper");
+        for part in self.task.inputs.iter().flat_map(|input| &input.parts) {
+            identity.digest(&part.digest);
+        }
+        identity.bytes(serde_json::to_vec(&classifier).map_err(|error| Diagnostic::usage(error.to_string()))?);
+        let repetition = match self.stage.evaluator() {
+            Choice::Wrapper(repetition) => repetition,
+            _ => Repetition::default(),
+        };
+        let (identity, learner, seed) = (identity.finish(), classifier.learner(), self.task.seed);
+        let protocol = Protocol { identity, data, learner, folds, seed, repetition };
+        Ok(Wrapper::new(protocol, self.stage.metric.unwrap_or_default()))
+    }
+}
