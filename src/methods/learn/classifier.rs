@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Learner;
+use super::c45::C45;
 use super::majority::Majority;
 use super::tune::Tunable;
 
@@ -13,19 +14,22 @@ use super::tune::Tunable;
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Classifier {
+    /// A pruned decision tree: Quinlan's C4.5, which WEKA calls J48.
+    C45(Tunable<C45>),
     /// The most frequent class, as a baseline.
     Majority(Tunable<Majority>),
 }
 
 impl Default for Classifier {
     fn default() -> Self {
-        Self::Majority(Tunable::default())
+        Self::C45(Tunable::default())
     }
 }
 
 impl Classifier {
     pub fn learner(&self) -> Arc<dyn Learner> {
         match self {
+            Self::C45(settings) => settings.learner(),
             Self::Majority(settings) => settings.learner(),
         }
     }

@@ -3,6 +3,8 @@
 //! A learner serves two callers. `classify` fits a [`Model`] a few times on many rows. A wrapper search fits
 //! millions of small models on the same folds, so it prepares them once, as a [`Validator`].
 
+pub mod c45;
+
 pub mod classifier;
 
 pub mod folds;
@@ -12,6 +14,8 @@ pub mod majority;
 pub mod metrics;
 
 pub mod refit;
+
+pub mod trees;
 
 pub mod tune;
 
