@@ -18,6 +18,34 @@ impl Digest {
         Ok(blake3::Hasher::new().update_reader(fs::File::open(path)?)?.finalize().into())
     }
 
+    /// The digest of a text with CRLF read as LF, so that it is the same in any git checkout.
+    pub fn of_text(mut text: impl io::BufRead) -> io::Result<Self> {
+        let mut hasher = blake3::Hasher::new();
+        let mut held_return = false;
+        loop {
+            let chunk = text.fill_buf()?;
+            if held_return && !chunk.starts_with(b"\n") {
+                hasher.update(b"\r");
+            }
+            if chunk.is_empty() {
+                return Ok(hasher.finalize().into());
+            }
+            let mut start = 0;
+            for end in memchr::memmem::find_iter(chunk, b"\r\n") {
+                hasher.update(&chunk[start..end]);
+                start = end + 1;
+            }
+            held_return = chunk.ends_with(b"\r");
+            let length = chunk.len();
+            hasher.update(&chunk[start..length - usize::from(held_return)]);
+            text.consume(length);
+        }
+    }
+
+    pub fn of_text_file(path: &Path) -> io::Result<Self> {
+        Self::of_text(io::BufReader::with_capacity(1 << 16, fs::File::open(path)?))
+    }
+
     pub fn as_bytes(&self) -> &[u8; 32] {
         &self.0
     }
@@ -97,5 +125,18 @@ impl Hasher {
 
     pub fn finish(&self) -> Digest {
         self.0.finalize().into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn line_ends_do_not_change_a_text_wherever_the_chunks_fall() {
+        for chunk in 1..8 {
+            let text = io::BufReader::with_capacity(chunk, &b"a\r\nb\r\r\n\r\nc\rd\r"[..]);
+            assert_eq!(Digest::of_text(text).unwrap(), Digest::of("a\nb\r\n\nc\rd\r"));
+        }
     }
 }

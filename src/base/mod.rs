@@ -1,10 +1,12 @@
 //! What every layer needs: digests, diagnostics, YAML with positions, cancellation and progress.
 
+mod aside;
 mod diagnostic;
 mod digest;
 mod progress;
 pub mod yaml;
 
+pub use aside::{PARTIAL_PREFIX, folder_of, partial_file, write_aside};
 pub use diagnostic::{Blame, Diagnostic, Source, Span, suggest};
 pub use digest::{Digest, Hasher};
 pub use progress::{Cancel, Cancelled, Progress};

@@ -55,8 +55,8 @@ impl Registry {
     }
 }
 
-/// A settled stage, and its parameters as they enter the key.
-pub type Configured = (Box<dyn Stage>, serde_json::Value);
+/// A settled stage, and its parameters as the JSON that enters the key.
+pub type Configured = (Box<dyn Stage>, Vec<u8>);
 
 type Configure = dyn Fn(&Node, &Project) -> Result<Configured, Diagnostic> + Send + Sync;
 
@@ -78,7 +78,7 @@ impl Kind {
         let configure = |parameters: &Node, project: &Project| -> Result<Configured, Diagnostic> {
             let mut stage: S = parameters.parse()?;
             stage.settle(project)?;
-            let key = serde_json::to_value(&stage).map_err(|error| Diagnostic::usage(error.to_string()))?;
+            let key = serde_json::to_vec(&stage).map_err(|error| Diagnostic::usage(error.to_string()))?;
             Ok((Box::new(stage), key))
         };
         Self {
@@ -88,5 +88,12 @@ impl Kind {
             open_parameter: None,
             example: Box::new(|| Box::new(S::default())),
         }
+    }
+
+    /// The names of the parameters, in the order in which the kind declares them.
+    pub fn parameters(&self) -> Vec<String> {
+        let schema = (self.schema)();
+        let properties = schema.get("properties").and_then(|properties| properties.as_object());
+        properties.into_iter().flat_map(|properties| properties.keys().cloned()).collect()
     }
 }

@@ -3,8 +3,12 @@
 mod typed;
 
 use std::fmt;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 use std::sync::Arc;
 
+use encoding_rs_io::DecodeReaderBytes;
 use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::{Location, Spanned};
 
@@ -134,6 +138,17 @@ impl Node {
         }
     }
 
+    /// How many values this is, itself included.
+    pub fn size(&self) -> usize {
+        1 + match &self.value {
+            Value::List(items) => items.iter().map(Self::size).sum(),
+            Value::Map(entries) => entries.iter().map(|(_, value)| value.size()).sum(),
+            // A long text weighs as much as many short ones.
+            Value::Text(text) => text.len() / 64,
+            _ => 0,
+        }
+    }
+
     /// "expected `what`, found ..." at this value.
     pub fn expected(&self, what: impl fmt::Display) -> Diagnostic {
         let found = match &self.value {
@@ -165,6 +180,14 @@ impl Value {
         entries.sort_by(|(a, _), (b, _)| a.key().cmp(b.key()));
         Self::Map(entries.into())
     }
+}
+
+/// The text of a YAML file: UTF-8, or UTF-16 with a byte-order mark. It stops reading just past [`MAX_BYTES`].
+pub fn read_text(path: &Path) -> Result<String, Diagnostic> {
+    let mut text = String::new();
+    let read = |file| DecodeReaderBytes::new(file).take(MAX_BYTES as u64 + 1).read_to_string(&mut text);
+    File::open(path).and_then(read).map_err(|error| Diagnostic::io("read", path, error))?;
+    Ok(text)
 }
 
 fn span_of(location: &Location) -> Span {
