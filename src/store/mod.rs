@@ -1,0 +1,167 @@
+//! The cache: tables named by their digest, and records from a task's key to its outputs.
+//!
+//! ```text
+//! cache/labbook-1/tables/ab/ab12….parquet
+//! cache/labbook-1/records/cd/cd34…
+//! ```
+//!
+//! It is crash-only. Files are written aside and renamed into place, a record after its tables, and nothing is synced
+//! or locked. In return nothing is trusted: a record carries a checksum, and a table is hashed when it is loaded.
+
+mod memory;
+mod record;
+
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, Once};
+use std::{fs, io};
+
+use rustc_hash::FxHashSet;
+
+use crate::base::{Diagnostic, Digest, folder_of, partial_file, write_aside};
+use crate::table::{Table, parquet};
+use memory::Memory;
+pub use record::{Record, Stored};
+
+/// Everything of ours is under this folder, so the cache's own folder may hold other people's files.
+const LAYOUT: &str = "labbook-1";
+
+pub struct Store {
+    folder: PathBuf,
+    read_only: bool,
+    prepared: Once,
+    memory: Memory,
+    /// Tables that were wanted and found missing or damaged, and have not been written since.
+    lost: Mutex<FxHashSet<Digest>>,
+    losses: AtomicUsize,
+}
+
+impl Store {
+    /// Touches nothing until the first write.
+    pub fn new(folder: impl Into<PathBuf>) -> Self {
+        Self {
+            folder: folder.into(),
+            read_only: false,
+            prepared: Once::new(),
+            memory: Memory::default(),
+            lost: Mutex::default(),
+            losses: 0.into(),
+        }
+    }
+
+    /// A store that forgets what it is given instead of writing it.
+    pub fn read_only(self) -> Self {
+        Self { read_only: true, ..self }
+    }
+
+    /// `cache/` at the root of the git work tree that holds `project`, else in `project`.
+    pub fn default_folder(project: &Path) -> PathBuf {
+        git_root(project).unwrap_or_else(|| project.to_owned()).join("cache")
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// A folder of ours in the cache, such as `tables`.
+    pub fn area(&self, name: &str) -> PathBuf {
+        self.folder.join(LAYOUT).join(name)
+    }
+
+    pub fn table_path(&self, digest: &Digest) -> PathBuf {
+        self.sharded("tables", digest, ".parquet")
+    }
+
+    pub fn record_path(&self, key: &Digest) -> PathBuf {
+        self.sharded("records", key, "")
+    }
+
+    fn sharded(&self, area: &str, digest: &Digest, extension: &str) -> PathBuf {
+        let name = digest.to_string();
+        self.folder.join(format!("{LAYOUT}/{area}/{}/{name}{extension}", &name[..2]))
+    }
+
+    /// `None` if there is no sound record.
+    pub fn record(&self, key: &Digest) -> Option<Record> {
+        Record::decode(key, &fs::read(self.record_path(key)).ok()?)
+    }
+
+    pub fn put_record(&self, key: &Digest, record: &Record) -> Result<(), Diagnostic> {
+        if !self.prepare() {
+            return Ok(());
+        }
+        write_aside(&self.record_path(key), &record.encode(key)).map_err(|error| self.unwritable(error))
+    }
+
+    /// The table with this digest. If it is missing or damaged, that counts among the [`Self::losses`].
+    pub fn table(&self, digest: &Digest) -> Result<Table, Diagnostic> {
+        let load = || {
+            let table = parquet::read(fs::read(self.table_path(digest)).ok()?.into()).ok()?;
+            (table.digest() == *digest).then_some(table)
+        };
+        self.memory.get_or_load(digest, load).ok_or_else(|| {
+            self.lost().insert(*digest);
+            self.losses.fetch_add(1, Relaxed);
+            Diagnostic::failure(format!("{} is missing or damaged", self.table_path(digest).display()))
+        })
+    }
+
+    pub fn put_table(&self, table: &Table) -> Result<Digest, Diagnostic> {
+        let digest = table.digest();
+        let path = self.table_path(&digest);
+        if self.prepare() && (self.lost().contains(&digest) || !path.exists()) {
+            let mut file = partial_file(folder_of(&path)).map_err(|error| self.unwritable(error))?;
+            let mut writer = BufWriter::with_capacity(1 << 16, file.as_file_mut());
+            parquet::write(table, &mut writer).map_err(|error| self.unwritable(error.message()))?;
+            writer.flush().map_err(|error| self.unwritable(error))?;
+            drop(writer);
+            file.persist(&path).map_err(|failure| self.unwritable(failure.error))?;
+        }
+        self.lost().remove(&digest);
+        self.memory.get_or_load(&digest, || Some(table.clone()));
+        Ok(digest)
+    }
+
+    /// How often a table has failed to load.
+    pub fn losses(&self) -> usize {
+        self.losses.load(Relaxed)
+    }
+
+    fn lost(&self) -> std::sync::MutexGuard<'_, FxHashSet<Digest>> {
+        self.lost.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+
+    /// Makes the cache's folder and keeps it out of git. False if the store is not to be written.
+    pub fn prepare(&self) -> bool {
+        let ignore_everything = |folder: &Path| {
+            let path = folder.join(".gitignore");
+            // A cache that cannot be written says so at its first table.
+            if !fs::metadata(&path).is_ok_and(|file| file.len() > 0) {
+                _ = write_aside(&path, b"*\n");
+            }
+        };
+        if !self.read_only {
+            self.prepared.call_once(|| {
+                if !self.folder.exists() {
+                    ignore_everything(&self.folder);
+                }
+                ignore_everything(&self.folder.join(LAYOUT));
+            });
+        }
+        !self.read_only
+    }
+
+    fn unwritable(&self, cause: impl ToString) -> Diagnostic {
+        Diagnostic::io("write to the cache", &self.folder, io::Error::other(cause.to_string()))
+            .help("free some space or mend its permissions, or choose another folder with `--cache`")
+    }
+}
+
+/// The root of the git work tree that holds `folder`, relative to the current folder where it lies below that.
+pub fn git_root(folder: &Path) -> Option<PathBuf> {
+    let folder = folder.canonicalize().ok()?;
+    let root = folder.ancestors().find(|ancestor| ancestor.join(".git").exists())?;
+    let relative = std::env::current_dir().ok().and_then(|current| root.strip_prefix(current).ok());
+    Some(relative.unwrap_or(root).to_owned())
+}
