@@ -8,4 +8,14 @@ pub mod methods;
 
 pub mod table;
 
+pub mod store;
+
 pub mod stages;
+
+pub mod workflow;
+
+pub mod engine;
+
+pub mod review;
+
+pub mod cli;

@@ -1,0 +1,62 @@
+//! The command line: a file for each command. Results go to standard output, and all else to standard error.
+
+mod arguments;
+mod progress;
+mod terminal;
+
+// One module for each command.
+mod check;
+mod run;
+mod show;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::base::{Blame, Diagnostic};
+
+/// Runs data experiments that are described in a YAML file, and recomputes only what changed.
+#[derive(Parser)]
+#[command(
+    name = "labbook",
+    version,
+    max_term_width = 110,
+    after_help = "Exit codes: 0 done; 1 a stage failed or a comparison differs; 2 the workflow or the command line is \
+                  wrong; 3 `verify` found no difference but could not check everything; 130 interrupted."
+)]
+enum Command {
+    Check(check::Check),
+    Run(run::Run),
+    Show(show::Show),
+}
+
+/// How a command ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    /// A stage failed, or a comparison differs.
+    Failed = 1,
+    Usage = 2,
+    /// No difference was found, but not everything could be checked.
+    Incomplete = 3,
+    Interrupted = 130,
+}
+
+impl From<&Diagnostic> for Exit {
+    fn from(error: &Diagnostic) -> Self {
+        match error.blame() {
+            Blame::Usage => Self::Usage,
+            Blame::Failure => Self::Failed,
+            Blame::Cancelled => Self::Interrupted,
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Check(command) => command.execute(),
+        Command::Run(command) => command.execute(),
+        Command::Show(command) => command.execute(),
+    };
+    ExitCode::from(result.unwrap_or_else(|error| terminal::report(&error)) as u8)
+}
