@@ -4,6 +4,8 @@ pub mod data;
 
 pub mod fill;
 
+pub mod groups;
+
 pub mod learn;
 
 pub mod random;

@@ -9,7 +9,15 @@ mod task;
 
 mod discretize;
 
+mod filter;
+
+mod impute;
+
+mod read;
+
 mod select;
+
+mod split;
 
 pub use registry::{Kind, Registry};
 pub use stage::{Behaviour, Output, Outputs, Port, Ports, Project, Stage};

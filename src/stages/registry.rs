@@ -17,9 +17,11 @@ impl Default for Registry {
     fn default() -> Self {
         let kinds = vec![
             // Tables
-
+            Kind::of::<super::read::Read>("read"),
             // Preparation
-
+            Kind::of::<super::impute::Impute>("impute"),
+            Kind::of::<super::filter::Filter>("filter"),
+            Kind::of::<super::split::Split>("split"),
             // Learning
 
             // Selection

@@ -12,6 +12,8 @@ mod levels;
 pub mod limits;
 mod marks;
 pub mod parquet;
+pub mod read;
+mod spelling;
 mod write;
 
 use arrow_buffer::{BooleanBuffer, ScalarBuffer};

@@ -74,11 +74,7 @@ fn values(name: &str, array: ArrayRef, declared: Option<&[String]>) -> Result<Va
         }
         DataType::LargeUtf8 => match declared {
             None => Values::Text(array.as_string().clone()),
-            Some(declared) => {
-                let mut levels = Levels::new(declared);
-                let codes = array.as_string::<i64>().iter().map(|text| text.map_or(MISSING, |text| levels.code(text)));
-                Values::Category { codes: codes.collect(), levels: levels.finish() }
-            }
+            Some(declared) => Levels::new(declared).encode(array.as_string()),
         },
         DataType::Dictionary(..) => {
             let dictionary = array.as_dictionary::<Int32Type>();

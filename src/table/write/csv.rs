@@ -3,17 +3,19 @@
 use std::io::{self, Write};
 
 use super::{join, write_rows};
-use crate::table::{Cell, Column};
+use crate::table::spelling::{self, FIRST_DOUBTFUL, needs_guard};
+use crate::table::{Cell, Column, Values};
 
 pub fn write(columns: &[Column], rows: usize, guarded: bool, out: &mut dyn Write) -> io::Result<()> {
     let mut header = String::new();
-    join(&mut header, ",", columns, |column, line| push_text(&column.name, guarded, line));
+    join(&mut header, ",", columns, |column, line| push_text(&column.name, guarded, false, line));
     header.push('\n');
     out.write_all(header.as_bytes())?;
+    let have_words: Vec<bool> = columns.iter().map(|column| has_words(&column.values)).collect();
     write_rows(rows, columns.len(), out, |row, line| {
         let start = line.len();
-        join(line, ",", columns, |column, line| match column.cell(row) {
-            Cell::Text(text) => push_text(text, guarded, line),
+        join(line, ",", columns.iter().zip(&have_words), |(column, &has_words), line| match column.cell(row) {
+            Cell::Text(text) => push_text(text, guarded, has_words, line),
             cell => cell.push_to(line),
         });
         // Readers skip a row that shows nothing.
@@ -24,23 +26,29 @@ pub fn write(columns: &[Column], rows: usize, guarded: bool, out: &mut dyn Write
     })
 }
 
-fn push_text(text: &str, guarded: bool, line: &mut String) {
+fn is_number(text: &str) -> bool {
+    fast_float2::parse::<f64, _>(text).is_ok()
+}
+
+/// In such a column, labels that look like numbers get quotes, so that a reader does not take the words for strays.
+fn has_words(values: &Values) -> bool {
+    match values {
+        Values::Category { levels, .. } => !levels.iter().all(|level| is_number(level)),
+        Values::Text(texts) => !texts.iter().flatten().all(is_number),
+        _ => false,
+    }
+}
+
+fn push_text(text: &str, guarded: bool, is_among_words: bool, line: &mut String) {
     let guard = guarded && needs_guard(text);
     // A spreadsheet may split at semicolons and tabs too, and a bare marker of a missing cell would be lost.
     let quoted = text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r' | b';' | b'\t' | b'|'))
         || text.trim() != text
         || text.starts_with('#')
-        || matches!(text, "" | "?" | "NA" | "NaN" | "nan" | "NULL" | "<NA>" | "\\N");
+        || spelling::marker(text).is_some_and(|marker| marker <= FIRST_DOUBTFUL)
+        || (is_among_words && is_number(text));
     let quote = if quoted { "\"" } else { "" };
     line.extend([quote, if guard { "'" } else { "" }]);
     join(line, "\"\"", text.split('"'), |piece, line| line.push_str(piece));
     line.push_str(quote);
-}
-
-/// Whether the text needs a `'` in front: a spreadsheet would take it for a formula, or our reader would trim it.
-/// Apostrophes that it starts with do not count, so that adding one can be undone.
-pub fn needs_guard(text: &str) -> bool {
-    let text = text.trim_start_matches('\'');
-    let is_number = || text.parse::<f64>().is_ok_and(f64::is_finite);
-    text.trim() != text || (text.len() > 1 && text.starts_with(['=', '+', '-', '@']) && !is_number())
 }

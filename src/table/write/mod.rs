@@ -1,7 +1,7 @@
 //! A table as a file or as text. In every format, users' text stays text.
 
 mod arff;
-pub(super) mod csv;
+mod csv;
 mod display;
 mod json;
 
