@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Learner;
 use super::c45::C45;
 use super::majority::Majority;
+use super::svm::Svm;
 use super::tune::Tunable;
 
 /// A learning algorithm and its settings.
@@ -16,6 +17,8 @@ use super::tune::Tunable;
 pub enum Classifier {
     /// A pruned decision tree: Quinlan's C4.5, which WEKA calls J48.
     C45(Tunable<C45>),
+    /// A support vector machine.
+    Svm(Tunable<Svm>),
     /// The most frequent class, as a baseline.
     Majority(Tunable<Majority>),
 }
@@ -30,6 +33,7 @@ impl Classifier {
     pub fn learner(&self) -> Arc<dyn Learner> {
         match self {
             Self::C45(settings) => settings.learner(),
+            Self::Svm(settings) => settings.learner(),
             Self::Majority(settings) => settings.learner(),
         }
     }

@@ -17,6 +17,8 @@ pub mod refit;
 
 pub mod trees;
 
+pub mod svm;
+
 pub mod tune;
 
 use std::sync::Arc;
@@ -40,6 +42,11 @@ pub trait Validator: Send + Sync {
     /// For each fold, learns from `columns` (ascending) and writes each test row's class probabilities to
     /// `probabilities[row * classes..][..classes]`. The answer does not depend on earlier calls.
     fn predict(&self, columns: &[u32], probabilities: &mut [f64]);
+
+    /// Roughly the bytes held now, memos included, apart from the data and the folds.
+    fn memory(&self) -> usize {
+        0
+    }
 }
 
 /// A fitted classifier.
