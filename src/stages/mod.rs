@@ -7,6 +7,8 @@ mod task;
 
 // One module for each kind.
 
+mod classify;
+
 mod discretize;
 
 mod filter;

@@ -23,7 +23,7 @@ impl Default for Registry {
             Kind::of::<super::filter::Filter>("filter"),
             Kind::of::<super::split::Split>("split"),
             // Learning
-
+            Kind::of::<super::classify::Classify>("classify"),
             // Selection
             Kind::of::<super::discretize::Discretize>("discretize"),
             Kind::of::<super::select::Select>("select"),
