@@ -10,6 +10,7 @@ use std::time::{Duration, SystemTime};
 
 use rustc_hash::FxHashMap;
 
+use super::checkpoints::Checkpoints;
 use crate::base::{Blame, Diagnostic, Digest, Hasher, suggest};
 use crate::workflow::Workflow;
 
@@ -32,6 +33,8 @@ pub struct Snapshot {
     pub text_digest: Option<Digest>,
     /// The file itself, or the folder's files, sorted.
     pub members: Vec<PathBuf>,
+    /// For a single file, what a reader is checked against.
+    checkpoints: Checkpoints,
     stamps: Vec<Stamp>,
     recent: bool,
 }
@@ -100,10 +103,10 @@ impl Files {
     }
 
     /// Opens a surveyed file. Once the reader is dropped, `differs` tells whether its bytes were other than surveyed.
-    pub fn open<'a>(&self, path: &str, differs: &'a AtomicBool) -> io::Result<impl Read + Send + use<'a>> {
-        let expected = self.get(path).map_err(|error| io::Error::other(error.message().to_owned()))?.digest;
+    pub fn open<'a>(&'a self, path: &str, differs: &'a AtomicBool) -> io::Result<impl Read + Send + use<'a>> {
+        let snapshot = self.get(path).map_err(|error| io::Error::other(error.message().to_owned()))?;
         let file = fs::File::open(self.folder.join(path)).inspect_err(|_| differs.store(true, Relaxed))?;
-        Ok(CheckedReader { file, hasher: blake3::Hasher::new(), expected, differs })
+        Ok(snapshot.checkpoints.check(file, differs))
     }
 }
 
@@ -125,23 +128,20 @@ impl Snapshot {
         let now = SystemTime::now();
         let (members, stamps) = list(path)?;
         let recent = stamps.iter().any(|stamp| stamp.written.is_none_or(|written| written + CLOCK_GRAIN > now));
-        let digests = |file: &Path| match as_text {
-            true => Ok((Digest::of_file(file)?, Digest::of_text_file(file)?)),
-            false => Digest::of_file(file).map(|digest| (digest, digest)),
-        };
+        let mut checkpoints = Checkpoints::default();
         let (digest, text_digest) = if members == [path] {
-            digests(path)?
+            checkpoints = Checkpoints::of(fs::File::open(path)?, stamps[0].length)?;
+            (checkpoints.whole(), as_text.then(|| Digest::of_text_file(path)).transpose()?)
         } else {
             let (mut exact, mut text) = (Hasher::new("folder"), Hasher::new("folder"));
             for member in &members {
                 let name = member.strip_prefix(path).unwrap_or(member).to_string_lossy().replace('\\', "/");
-                let (digest, text_digest) = digests(member)?;
-                exact.bytes(&name).digest(&digest);
-                text.bytes(&name).digest(&text_digest);
+                exact.bytes(&name).digest(&Digest::of_file(member)?);
+                text.bytes(&name).digest(&Digest::of_text_file(member)?);
             }
-            (exact.finish(), text.finish())
+            (exact.finish(), Some(text.finish()))
         };
-        Ok(Self { digest, text_digest: as_text.then_some(text_digest), members, stamps, recent })
+        Ok(Self { digest, text_digest, members, checkpoints, stamps, recent })
     }
 
     fn is_current(&self, path: &Path) -> io::Result<bool> {
@@ -190,29 +190,4 @@ fn last_write(metadata: &fs::Metadata) -> Option<SystemTime> {
 #[cfg(not(unix))]
 fn last_write(metadata: &fs::Metadata) -> Option<SystemTime> {
     metadata.modified().ok()
-}
-
-/// Hashes the very bytes that a stage parses.
-struct CheckedReader<'a> {
-    file: fs::File,
-    hasher: blake3::Hasher,
-    expected: Digest,
-    differs: &'a AtomicBool,
-}
-
-impl Read for CheckedReader<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.file.read(buffer)?;
-        self.hasher.update(&buffer[..length]);
-        Ok(length)
-    }
-}
-
-impl Drop for CheckedReader<'_> {
-    fn drop(&mut self) {
-        let rest = self.hasher.update_reader(&self.file);
-        if !rest.is_ok_and(|hasher| Digest::from(hasher.finalize()) == self.expected) {
-            self.differs.store(true, Relaxed);
-        }
-    }
 }

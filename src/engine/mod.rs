@@ -8,6 +8,7 @@
 //! simply makes another pass, in which all that is still good is cached.
 
 mod branches;
+mod checkpoints;
 mod evaluation;
 mod executor;
 mod files;
