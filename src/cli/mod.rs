@@ -7,7 +7,9 @@ mod terminal;
 // One module for each command.
 mod check;
 mod run;
+mod schema;
 mod show;
+mod stages;
 
 use std::process::ExitCode;
 
@@ -28,6 +30,8 @@ enum Command {
     Check(check::Check),
     Run(run::Run),
     Show(show::Show),
+    Stages(stages::Stages),
+    Schema(schema::Schema),
 }
 
 /// How a command ended.
@@ -57,6 +61,8 @@ pub fn main() -> ExitCode {
         Command::Check(command) => command.execute(),
         Command::Run(command) => command.execute(),
         Command::Show(command) => command.execute(),
+        Command::Stages(command) => command.execute(),
+        Command::Schema(command) => command.execute(),
     };
     ExitCode::from(result.unwrap_or_else(|error| terminal::report(&error)) as u8)
 }

@@ -1,6 +1,7 @@
 //! The kinds of stage. Each is one type in one file: its fields are its parameters, and their doc comments are
 //! its reference text. To add a kind, implement [`Stage`] and give it a line in `registry.rs`.
 
+mod reference;
 mod registry;
 mod stage;
 mod task;
@@ -21,6 +22,7 @@ mod select;
 
 mod split;
 
+pub use reference::Reference;
 pub use registry::{Kind, Registry};
 pub use stage::{Behaviour, Output, Outputs, Port, Ports, Project, Stage};
 pub use task::{Host, Input, Part, Task};

@@ -7,6 +7,7 @@ mod document;
 mod leaks;
 mod matrix;
 mod params;
+mod schema;
 mod wiring;
 
 use std::path::{Path, PathBuf};
@@ -20,6 +21,7 @@ use crate::stages::{Behaviour, Ports, Registry, Stage};
 use crate::table::Label;
 pub use document::{STAGE_KEYS, TOP_KEYS, VERSION, is_valid_name};
 pub use matrix::MAX_BRANCHES;
+pub use schema::schema;
 
 pub struct Workflow {
     pub path: PathBuf,
