@@ -2,6 +2,7 @@
 //! its reference text. To add a kind, implement [`Stage`] and give it a line in `registry.rs`.
 
 mod reference;
+mod measures;
 mod registry;
 mod stage;
 mod task;
@@ -10,11 +11,19 @@ mod task;
 
 mod classify;
 
+mod collect;
+
 mod discretize;
 
 mod filter;
 
+mod frequency;
+
+mod friedman;
+
 mod impute;
+
+mod pareto;
 
 mod read;
 

@@ -28,7 +28,10 @@ impl Default for Registry {
             Kind::of::<super::discretize::Discretize>("discretize"),
             Kind::of::<super::select::Select>("select"),
             // Comparison
-
+            Kind::of::<super::collect::Collect>("collect"),
+            Kind::of::<super::friedman::Friedman>("friedman"),
+            Kind::of::<super::pareto::Pareto>("pareto"),
+            Kind::of::<super::frequency::Frequency>("frequency"),
             // Surveys
 
             // The user's code
