@@ -34,3 +34,12 @@ pub fn needs_guard(text: &str) -> bool {
     let is_number = || text.parse::<f64>().is_ok_and(f64::is_finite);
     tidy(text) != text || (text.len() > 1 && text.starts_with(['=', '+', '-', '@']) && !is_number())
 }
+
+/// Whether the text needs quotes. A spreadsheet may split at other separators than ours, a bare `#` may start a
+/// comment, and a bare marker, `NA` included, may be taken for a gap.
+pub fn needs_quotes(text: &str) -> bool {
+    text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r' | b';' | b'\t' | b'|'))
+        || text.trim() != text
+        || text.starts_with('#')
+        || marker(text).is_some_and(|marker| marker <= FIRST_DOUBTFUL)
+}

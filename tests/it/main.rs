@@ -3,4 +3,10 @@
 mod support;
 
 // One module for each topic.
+mod arff;
+
+mod preparing;
+
+mod reading;
+
 mod tables;

@@ -85,8 +85,14 @@ fn properties(table: &Table) -> Result<WriterProperties> {
         .set_dictionary_enabled(false);
     if table.rows >= ROWS_TO_COMPRESS {
         properties = properties.set_compression(Compression::SNAPPY).set_write_batch_size(8192);
-        for column in table.columns.iter().filter(|column| repeats_itself(&column.values)) {
-            properties = properties.set_column_dictionary_enabled(vec![column.name.clone()].into(), true);
+        for Column { name, values, .. } in &table.columns {
+            let path = vec![name.clone()].into();
+            if repeats_itself(values) {
+                properties = properties.set_column_dictionary_enabled(path, true);
+            } else if matches!(values, Values::Number(_)) {
+                // Measurements shrink by a quarter at best, for several times the work of writing them.
+                properties = properties.set_column_compression(path, Compression::UNCOMPRESSED);
+            }
         }
     }
     Ok(properties.build())

@@ -54,7 +54,7 @@ pub fn read_bytes(bytes: &[u8]) -> Result<Table, Diagnostic> {
 
 /// An ARFF file in UTF-8, with no target.
 pub fn read_arff(bytes: &[u8]) -> Result<Table, Diagnostic> {
-    arff::read(str::from_utf8(bytes).map_err(|_| not_utf8())?)
+    finished(arff::read(Window::new(Box::new(bytes))))
 }
 
 /// CSV as a program writes it: UTF-8, commas, the names on the first line, and text that is meant as it stands.
@@ -153,7 +153,7 @@ fn read_text<'a>(
         let reopen = || Ok(Window::new(source::decoded(source::unpacked(open)?, encoding)));
         return Ok((csv::read(window, &reopen, Origin::File, options, notes)?, None));
     }
-    let table = arff::read(window.lines(usize::MAX)?.0)?;
+    let table = arff::read(window)?;
     let names: Vec<String> = table.names().map(str::to_owned).collect();
     options.check_names(&names)?;
     Ok((retype::apply(table, options, notes)?, names.last().cloned()))
@@ -161,11 +161,7 @@ fn read_text<'a>(
 
 fn finished<T>(outcome: Result<T, Stop>) -> Result<T, Diagnostic> {
     outcome.map_err(|stop| match stop {
-        Stop::NotUtf8 => not_utf8(),
+        Stop::NotUtf8 => Diagnostic::failure("the text is not valid UTF-8").help("save it as UTF-8"),
         Stop::Error(error) => error,
     })
-}
-
-fn not_utf8() -> Diagnostic {
-    Diagnostic::failure("the text is not valid UTF-8").help("save it as UTF-8")
 }

@@ -111,7 +111,9 @@ impl<'a> Window<'a> {
         let wanted = length.saturating_sub(self.bytes.len());
         if !self.is_last && self.reader.by_ref().take(wanted as u64).read_to_end(&mut self.bytes)? < wanted {
             self.is_last = true;
-            self.bytes.push(b'\n');
+            if self.bytes.last().is_some_and(|&last| last != b'\n') {
+                self.bytes.push(b'\n');
+            }
         }
         // A CR at the very end may be half of a CRLF.
         let settled = self.bytes.strip_suffix(b"\r").unwrap_or(&self.bytes);
@@ -128,4 +130,27 @@ impl<'a> Window<'a> {
 pub fn count_lines(text: &str) -> usize {
     let bytes = text.as_bytes();
     memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&at| !bytes[at..].starts_with(b"\r\n")).count()
+}
+
+/// Where the line that holds byte `from` ends, after its line break.
+pub fn line_end(bytes: &[u8], from: usize) -> usize {
+    let rest = bytes.get(from..).unwrap_or_default();
+    let after = |at| from + at + if rest[at..].starts_with(b"\r\n") { 2 } else { 1 };
+    memchr::memchr2(b'\n', b'\r', rest).map_or(bytes.len(), after)
+}
+
+/// How much text one thread parses at a time: it should fit the processor's cache and hold many rows.
+pub fn block_bytes(columns: usize) -> usize {
+    (columns * 256).max(1 << 19)
+}
+
+/// How much text all threads parse at a time.
+pub fn wave_bytes(block_bytes: usize) -> usize {
+    limits::MAX_ROW_BYTES.min(block_bytes * 4 * rayon::current_num_threads())
+}
+
+pub fn too_long(line: usize) -> Diagnostic {
+    let limit = limits::MAX_ROW_BYTES >> 20;
+    Diagnostic::failure(format!("the row at line {line} is longer than {limit} MB, which is the limit"))
+        .help("look for a quote that is never closed")
 }

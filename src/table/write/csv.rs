@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::{join, write_rows};
-use crate::table::spelling::{self, FIRST_DOUBTFUL, needs_guard};
+use crate::table::spelling::{needs_guard, needs_quotes};
 use crate::table::{Cell, Column, Values};
 
 pub fn write(columns: &[Column], rows: usize, guarded: bool, out: &mut dyn Write) -> io::Result<()> {
@@ -41,12 +41,7 @@ fn has_words(values: &Values) -> bool {
 
 fn push_text(text: &str, guarded: bool, is_among_words: bool, line: &mut String) {
     let guard = guarded && needs_guard(text);
-    // A spreadsheet may split at semicolons and tabs too, and a bare marker of a missing cell would be lost.
-    let quoted = text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r' | b';' | b'\t' | b'|'))
-        || text.trim() != text
-        || text.starts_with('#')
-        || spelling::marker(text).is_some_and(|marker| marker <= FIRST_DOUBTFUL)
-        || (is_among_words && is_number(text));
+    let quoted = needs_quotes(text) || (is_among_words && is_number(text));
     let quote = if quoted { "\"" } else { "" };
     line.extend([quote, if guard { "'" } else { "" }]);
     join(line, "\"\"", text.split('"'), |piece, line| line.push_str(piece));

@@ -10,7 +10,7 @@ use super::{join, write_rows};
 use crate::table::{Cell, Column, Values, columns_per_job};
 
 /// One long cell does not widen its whole column beyond this.
-const MAX_PADDED_WIDTH: usize = 100;
+const PADDING: &str = "                                                                                ";
 
 pub fn terminal(columns: &[Column], rows: usize, out: &mut dyn Write) -> io::Result<()> {
     let grid = Grid::new(columns, rows, escape_terminal, ["", "  ", ""]);
@@ -59,29 +59,39 @@ impl<'a> Grid<'a> {
             let has_fractions =
                 matches!(&column.values, Values::Number(values) if values.iter().any(|v| v.fract().abs() > 0.0));
             let shown = Shown { column, escape, is_numeric: column.values.is_numeric(), has_fractions, width: 0 };
-            let widest = (0..rows).map(|row| shown.text(row).width()).fold(escape(&column.name).width(), usize::max);
-            Shown { width: widest.min(MAX_PADDED_WIDTH), ..shown }
+            let mut text = String::new();
+            let widest = (0..rows)
+                .map(|row| {
+                    text.clear();
+                    shown.push(row, &mut text);
+                    width(&text)
+                })
+                .fold(escape(&column.name).width(), usize::max);
+            Shown { width: widest.min(PADDING.len()), ..shown }
         };
         Self { columns: columns.par_iter().with_min_len(columns_per_job(rows)).map(show).collect(), rows, frame }
     }
 
     fn header(&self) -> String {
         let mut line = String::new();
-        self.push_line(&mut line, |shown| (shown.escape)(&shown.column.name));
+        self.push_line(&mut line, |shown, line| line.push_str(&(shown.escape)(&shown.column.name)));
         line
     }
 
     fn write_body(&self, out: &mut dyn Write) -> io::Result<()> {
-        write_rows(self.rows, self.columns.len(), out, |row, line| self.push_line(line, |shown| shown.text(row)))
+        write_rows(self.rows, self.columns.len(), out, |row, line| {
+            self.push_line(line, |shown, line| shown.push(row, line))
+        })
     }
 
-    fn push_line(&self, line: &mut String, text: impl Fn(&Shown<'a>) -> Cow<'a, str>) {
+    fn push_line(&self, line: &mut String, push: impl Fn(&Shown, &mut String)) {
         let [before, between, after] = self.frame;
         line.push_str(before);
         join(line, between, &self.columns, |shown, line| {
-            let text = text(shown);
-            let padding = " ".repeat(shown.width.saturating_sub(text.width()));
-            line.extend(if shown.is_numeric { [&*padding, &*text] } else { [&*text, &*padding] });
+            let start = line.len();
+            push(shown, line);
+            let padding = &PADDING[..shown.width.saturating_sub(width(&line[start..]))];
+            line.insert_str(if shown.is_numeric { start } else { line.len() }, padding);
         });
         line.push_str(after);
         line.truncate(line.trim_end_matches(' ').len());
@@ -89,27 +99,42 @@ impl<'a> Grid<'a> {
     }
 }
 
-impl<'a> Shown<'a> {
-    fn text(&self, row: usize) -> Cow<'a, str> {
+impl Shown<'_> {
+    fn push(&self, row: usize, line: &mut String) {
         match self.column.cell(row) {
-            Cell::Text(text) => (self.escape)(text),
-            Cell::Number(value) if self.has_fractions => with_decimals(value).into(),
-            cell => cell.to_string().into(),
+            Cell::Text(text) => line.push_str(&(self.escape)(text)),
+            Cell::Number(value) if self.has_fractions => push_decimals(value, line),
+            cell => cell.push_to(line),
         }
     }
 }
 
-/// A number for people: whole if it is, else with four decimals, or with an exponent if those would hide it.
-pub fn rounded(value: f64) -> String {
-    if value.fract() == 0.0 { Cell::Number(value).to_string() } else { with_decimals(value) }
+/// Of escaped text, which holds no control characters.
+fn width(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.width() }
 }
 
-fn with_decimals(value: f64) -> String {
-    match value.abs() {
-        0.0 | 0.001..1e4 => format!("{value:.4}"),
-        1e4..1e12 => format!("{value:.1}"),
-        _ => format!("{value:.2e}"),
+/// A number for people: whole if it is, else with four decimals, or with an exponent if those would hide it.
+pub fn rounded(value: f64) -> String {
+    let mut text = String::new();
+    if value.fract() == 0.0 {
+        Cell::Number(value).push_to(&mut text)
+    } else {
+        push_decimals(value, &mut text)
     }
+    text
+}
+
+/// Through an integer, which is ten times as quick as the formatter's exact rounding.
+fn push_decimals(value: f64, line: &mut String) {
+    let scale: u64 = match value.abs() {
+        0.0 | 0.001..1e4 => 10_000,
+        1e4..1e12 => 10,
+        _ => return line.push_str(&format!("{value:.2e}")),
+    };
+    let (scaled, mut digits) = ((value.abs() * scale as f64 + 0.5) as u64, itoa::Buffer::new());
+    line.extend([if value < 0.0 { "-" } else { "" }, digits.format(scaled / scale), "."]);
+    line.push_str(&digits.format(scale + scaled % scale)[1..]);
 }
 
 /// Applies `replace` to each character, given its position. Unchanged text is not copied.

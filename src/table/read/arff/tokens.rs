@@ -35,26 +35,47 @@ impl<'a> Token<'a> {
 }
 
 pub struct Tokens<'a> {
-    /// From the start of the file, so that an error can count its lines.
     text: &'a str,
+    /// The line that `text` starts on.
+    first_line: usize,
     pub at: usize,
     /// Where the last token starts.
     start: usize,
 }
 
 impl<'a> Tokens<'a> {
-    pub fn new(text: &'a str, at: usize) -> Self {
-        Self { text, at, start: at }
+    pub fn new(text: &'a str, at: usize, first_line: usize) -> Self {
+        Self { text, first_line, at, start: at }
+    }
+
+    pub fn rest(&self) -> &'a [u8] {
+        &self.text.as_bytes()[self.at..]
+    }
+
+    /// The line of the last token.
+    pub fn line(&self) -> usize {
+        self.first_line + count_lines(&self.text[..self.start])
+    }
+
+    /// The next token if it is a number between commas, which saves looking for its end first.
+    #[inline]
+    pub fn number_after_comma(&mut self) -> Option<f64> {
+        let rest = self.rest().strip_prefix(b",")?;
+        let (number, length) = fast_float2::parse_partial(rest).ok()?;
+        (rest.get(length) == Some(&b',')).then(|| {
+            self.at += 1 + length;
+            number
+        })
     }
 
     pub fn next(&mut self) -> Result<Token<'a>, Diagnostic> {
         let is_line_end = |byte: u8| byte == b'\n' || byte == b'\r';
         self.skip(|byte| byte == b',' || (byte <= b' ' && !is_line_end(byte)));
-        if self.text.as_bytes().get(self.at) == Some(&b'%') {
+        if self.rest().first() == Some(&b'%') {
             self.skip(|byte| !is_line_end(byte));
         }
         self.start = self.at;
-        let Some(&first) = self.text.as_bytes().get(self.at) else { return Ok(Token::FileEnd) };
+        let Some(&first) = self.rest().first() else { return Ok(Token::FileEnd) };
         self.at += 1;
         Ok(match first {
             b'\n' | b'\r' => Token::LineEnd,
@@ -83,7 +104,7 @@ impl<'a> Tokens<'a> {
     }
 
     fn skip(&mut self, skipped: impl Fn(u8) -> bool) {
-        self.at += self.text.as_bytes()[self.at..].iter().take_while(|&&byte| skipped(byte)).count();
+        self.at += self.rest().iter().take_while(|&&byte| skipped(byte)).count();
     }
 
     /// Up to the closing `quote`, with Java's backslash escapes undone.
@@ -123,7 +144,7 @@ impl<'a> Tokens<'a> {
 
     /// An error at the last token.
     pub fn error(&self, message: impl std::fmt::Display) -> Diagnostic {
-        Diagnostic::failure(format!("line {}: {message}", count_lines(&self.text[..self.start]) + 1))
+        Diagnostic::failure(format!("line {}: {message}", self.line()))
     }
 
     pub fn expected(&self, what: impl std::fmt::Display, found: &Token) -> Diagnostic {

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::fields::{BadQuote, Fields, content, is_quoted};
 use crate::base::Diagnostic;
+use crate::table::read::infer::Spelled;
 use crate::table::read::notes::quote;
 use crate::table::read::{Decimal, Options, number};
 use crate::table::{limits, spelling};
@@ -18,7 +19,7 @@ pub struct Layout {
     pub separator: u8,
     /// Empty for a column without a name.
     pub names: Vec<String>,
-    /// Every name is in quotes, so the program that wrote the file quotes all text.
+    /// Every name is in quotes, needed or not, so the program that wrote the file quotes all text.
     pub quotes_all_text: bool,
     /// Rows above the names that were left out.
     pub titles: usize,
@@ -63,12 +64,12 @@ impl Row<'_> {
     }
 }
 
-/// `None` if `text` is only the start of the file and more of it is needed.
-pub fn find(text: &str, is_all: bool, options: &Options) -> Result<Option<Layout>, Diagnostic> {
+/// `None` if `text` has fewer than the `least_rows` that are needed to tell.
+pub fn find(text: &str, least_rows: usize, spelled: Spelled, options: &Options) -> Result<Option<Layout>, Diagnostic> {
     let first_line = options.header.unwrap_or(0).saturating_sub(1);
     let separator = options.separator.unwrap_or_else(|| likeliest_separator(text, first_line));
     let (rows, bad_quote) = sample(text, separator, first_line);
-    if !is_all && rows.len() < 10 && text.len() < limits::MAX_ROW_BYTES {
+    if rows.len() < least_rows {
         return Ok(None);
     }
     if rows.is_empty() {
@@ -87,14 +88,16 @@ pub fn find(text: &str, is_all: bool, options: &Options) -> Result<Option<Layout
             format!("add a line of names, or say `header: 0` if there is none, or `header: {line}` if these are names"),
         ));
     }
-    let name = |(column, cell): (usize, &Cow<str>)| if has_names { cell.to_string() } else { default_name(column) };
-    let names: Vec<String> = header.cells.iter().enumerate().map(name).collect();
+    let name = |(at, field): (usize, &&str)| if has_names { spelled.read(field).0.into() } else { default_name(at) };
+    let names: Vec<String> = header.fields.iter().enumerate().map(name).collect();
     check_distinct(&names, header.start.1 + 1)?;
     let data = &rows[at + usize::from(has_names)..];
     Ok(Some(Layout {
         separator,
         names,
-        quotes_all_text: has_names && header.fields.iter().all(|field| field.is_empty() || is_quoted(field)),
+        quotes_all_text: has_names
+            && header.fields.iter().all(|field| field.is_empty() || is_quoted(field))
+            && !header.cells.iter().all(|cell| spelling::needs_quotes(cell)),
         titles: at,
         data_start: if has_names { header.end } else { header.start },
         sample: data.iter().map(|row| row.cells.iter().map(Cow::to_string).collect()).collect(),

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::gaps::{self, Markers};
 use super::infer::{self, Habits, Spelled};
-use super::source::{Stop, Window};
+use super::source::{self, Stop, Window};
 use super::words::Words;
 use super::{Decimal, Notes, Options, Type, number};
 use crate::base::{Diagnostic, count};
@@ -20,7 +20,6 @@ use scan::{Gathered, Mode, Plan, Scan};
 
 /// The start of a file that its layout is found from.
 pub const HEAD_BYTES: usize = 1 << 16;
-const BLOCK_BYTES: usize = 1 << 20;
 
 /// Where the text comes from.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,7 +39,8 @@ pub fn read<'a>(
     options: &Options,
     notes: &mut Notes,
 ) -> Result<Table, Stop> {
-    let layout = find_layout(&mut window, options)?;
+    let spelled = if origin == Origin::Program { Spelled::InQuotes } else { Spelled::ByPeople };
+    let layout = find_layout(&mut window, spelled, options)?;
     let names = column_names(&layout);
     options.check_names(&names)?;
     let mut plan = plan(&layout, &names, origin, options);
@@ -83,7 +83,7 @@ pub fn read<'a>(
         decimal: decimal.or((layout.separator == b',').then_some(Decimal::Point)),
         groups_with_points: layout.separator == b';',
         quotes_all_text: layout.quotes_all_text,
-        spelled: if origin == Origin::Program { Spelled::InQuotes } else { Spelled::ByPeople },
+        spelled,
         gap_markers: Markers::default(),
         place: &|row| format!("{unit} {}", lines.of(row)),
     };
@@ -96,13 +96,21 @@ pub fn read<'a>(
     Ok(Table { rows, ..Table::default() }.with_columns(columns.collect())?)
 }
 
-fn find_layout(window: &mut Window, options: &Options) -> Result<Layout, Stop> {
+fn find_layout(window: &mut Window, spelled: Spelled, options: &Options) -> Result<Layout, Stop> {
     let mut length = HEAD_BYTES;
     loop {
         let (text, is_all) = window.lines(length)?;
-        match layout::find(text, is_all, options)? {
+        let is_longest = length >= limits::MAX_ROW_BYTES;
+        let least_rows = if is_all {
+            0
+        } else if is_longest {
+            1
+        } else {
+            10
+        };
+        match layout::find(text, least_rows, spelled, options)? {
             Some(layout) => return Ok(layout),
-            None if length > limits::MAX_ROW_BYTES => return Err(too_long(1).into()),
+            None if is_longest => return Err(source::too_long(1).into()),
             None => length *= 4,
         }
     }
@@ -133,8 +141,7 @@ fn plan(layout: &Layout, names: &[String], origin: Origin, options: &Options) ->
         decimal,
         modes: names.iter().enumerate().map(mode).collect(),
         width: layout.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1),
-        block_bytes: BLOCK_BYTES.max(names.len() * 128),
-        counts_rows: origin == Origin::Sheet,
+        origin,
     }
 }
 
@@ -192,10 +199,4 @@ fn bad_quote(quote: BadQuote, line: usize) -> Diagnostic {
         BadQuote::Stray => format!("line {line} opens a quote that only a quote in a later row closes"),
     })
     .help("close it; to have a `\"` in a cell, put the cell in quotes and double it")
-}
-
-fn too_long(line: usize) -> Diagnostic {
-    let limit = limits::MAX_ROW_BYTES >> 20;
-    Diagnostic::failure(format!("the row at line {line} is longer than {limit} MB, which is the limit"))
-        .help("look for a quote that is never closed")
 }

@@ -6,11 +6,12 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::Origin;
 use super::fields::{BadQuote, Fields, is_quoted};
 use crate::base::{Diagnostic, count};
 use crate::table::read::gaps::Markers;
 use crate::table::read::notes::quote;
-use crate::table::read::source::{Stop, Window};
+use crate::table::read::source::{self, Stop, Window, line_end};
 use crate::table::read::words::Words;
 use crate::table::read::{Decimal, number};
 use crate::table::{limits, spelling};
@@ -38,9 +39,7 @@ pub struct Plan {
     pub modes: Vec<Mode>,
     /// The cells that a row must have; columns after them have no name.
     pub width: usize,
-    pub block_bytes: usize,
-    /// Line breaks inside cells do not count, as in a sheet.
-    pub counts_rows: bool,
+    pub origin: Origin,
 }
 
 pub struct Scan {
@@ -70,9 +69,9 @@ impl Lines {
 pub fn scan(window: &mut Window, plan: &Plan, mut line: usize) -> Result<Scan, Stop> {
     let columns = plan.modes.iter().map(|mode| Gathered::new(*mode, 0)).collect();
     let mut scan = Scan { rows: 0, columns, lines: Lines::default() };
-    let mut block_bytes = plan.block_bytes;
+    let mut block_bytes = source::block_bytes(plan.width);
     loop {
-        let (text, is_last) = window.lines(block_bytes * 2 * rayon::current_num_threads())?;
+        let (text, is_last) = window.lines(source::wave_bytes(block_bytes))?;
         let texts = cut(text, block_bytes);
         let parsed: Vec<Block> = texts.par_iter().map(|text| Block::parse(text, plan)).collect();
         let (mut blocks, mut length) = (Vec::new(), 0);
@@ -100,9 +99,9 @@ pub fn scan(window: &mut Window, plan: &Plan, mut line: usize) -> Result<Scan, S
         }
         window.advance(length);
         block_bytes = match length {
-            0 if block_bytes >= limits::MAX_ROW_BYTES => return Err(super::too_long(line).into()),
+            0 if block_bytes >= limits::MAX_ROW_BYTES => return Err(source::too_long(line).into()),
             0 => 2 * block_bytes,
-            _ => plan.block_bytes,
+            _ => source::block_bytes(plan.width),
         };
     }
 }
@@ -113,14 +112,10 @@ fn cut(mut text: &str, size: usize) -> Vec<&str> {
     while !text.is_empty() {
         let bytes = text.as_bytes();
         let quotes = |from, to| memchr::memchr_iter(b'"', &bytes[from..to]).count();
-        let line_end = |from: usize| match memchr::memchr2(b'\n', b'\r', &bytes[from..]) {
-            Some(at) => from + at + if bytes[from + at..].starts_with(b"\r\n") { 2 } else { 1 },
-            None => bytes.len(),
-        };
-        let mut end = line_end(size.min(bytes.len()));
+        let mut end = line_end(bytes, size);
         let mut is_open = end < bytes.len() && quotes(0, end) % 2 == 1;
         while is_open && end < bytes.len().min(size + size / 16) {
-            let next = line_end(end);
+            let next = line_end(bytes, end);
             (is_open, end) = (quotes(end, next) % 2 == 0, next);
         }
         blocks.push(&text[..end]);
@@ -171,7 +166,9 @@ impl<'a> Block<'a> {
         let mut block = Self { columns, rows: 0, length: 0, line_count: 0, lines: Lines::default(), fault: None };
         let mut fields = Fields::new(text, plan.separator);
         while !fields.is_done() {
-            if !fields.skip_blank_row() {
+            // A program writes no row by accident, so bare separators are missing cells.
+            let is_meant = plan.origin == Origin::Program && (plan.width == 1 || fields.rest()[0] == plan.separator);
+            if is_meant || !fields.skip_blank_row() {
                 if let Err(fault) = block.push_row(&mut fields, plan) {
                     block.columns.iter_mut().for_each(|column| column.truncate(block.rows));
                     block.fault = Some(fault);
@@ -180,7 +177,7 @@ impl<'a> Block<'a> {
                 block.lines.push(block.rows, block.line_count);
                 block.rows += 1;
             }
-            block.line_count = if plan.counts_rows { block.line_count + 1 } else { fields.line };
+            block.line_count = if plan.origin == Origin::Sheet { block.line_count + 1 } else { fields.line };
             block.length = fields.at;
         }
         block
