@@ -1,7 +1,7 @@
 //! A set of columns.
 
 /// One bit for each column of a table.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Subset {
     words: Box<[u64]>,
 }

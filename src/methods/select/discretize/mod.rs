@@ -1,6 +1,7 @@
 //! Where to cut a numeric column into bands. Cuts ascend, and a value on a cut belongs to the band below.
 
 mod mdl;
+mod sort;
 
 pub use super::parallel::map_columns;
 use crate::methods::data::MISSING;

@@ -52,8 +52,11 @@ impl Crosstab {
 }
 
 impl Information {
+    /// All 0 if `first` has one level, as it then tells nothing.
     pub fn of(first: &Discrete, second: &Discrete) -> Self {
-        if first.levels.saturating_mul(second.levels) > 4096.max(4 * first.codes.len()) {
+        if first.levels < 2 {
+            Self::default()
+        } else if first.levels.saturating_mul(second.levels) > 4096.max(4 * first.codes.len()) {
             Self::sparse(first, second)
         } else {
             Self::dense(&Crosstab::of(first, second))

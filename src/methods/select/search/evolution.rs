@@ -3,6 +3,10 @@
 //! Both breed as many children as there are parents and keep the better half of all. They differ in what counts as
 //! better, which is in [`super::standing`]. Each individual carries switches for its own crossover and mutation.
 
+use std::cmp::Reverse;
+
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
 use super::population::Scoreboard;
 use super::standing::{Algorithm, Standing, standings};
 use super::{Evolution, Outcome};
@@ -54,17 +58,19 @@ impl Evolution {
     }
 
     /// Keeps the best of the `pool`, and gives their standings. Of equals the younger stay, so that a population can
-    /// drift across a plateau.
+    /// drift across a plateau. Copies go first, or they would soon fill it.
     fn cull(&self, algorithm: Algorithm, pool: &mut Vec<Individual>) -> Vec<Standing> {
+        let mut seen = FxHashSet::with_capacity_and_hasher(pool.len(), FxBuildHasher);
+        let mut is_youngest: Vec<bool> = pool.iter().rev().map(|member| seen.insert(&member.scored.subset)).collect();
+        pool.retain(|_| is_youngest.pop() == Some(true));
+
         let points: Vec<_> = pool.iter().map(|member| (member.scored.merit, member.scored.subset.len())).collect();
         let standings = standings(algorithm, &points, self.population);
-        let mut order: Vec<usize> = (0..pool.len()).collect();
-        let age = |&index: &usize| (standings[index], std::cmp::Reverse(index));
-        let worst = age(order.select_nth_unstable_by_key(self.population - 1, age).1);
-        let mut stays = (0..pool.len()).map(|index| age(&index) <= worst);
-        let kept = stays.clone().zip(&standings).filter_map(|(stays, &standing)| stays.then_some(standing)).collect();
+        let claims = standings.into_iter().enumerate().map(|(index, standing)| (standing, Reverse(index)));
+        let worst = *claims.clone().collect::<Vec<_>>().select_nth_unstable(self.population.min(pool.len()) - 1).1;
+        let mut stays = claims.clone().map(|claim| claim <= worst);
         pool.retain(|_| stays.next() == Some(true));
-        kept
+        claims.filter(|&claim| claim <= worst).map(|(standing, _)| standing).collect()
     }
 }
 

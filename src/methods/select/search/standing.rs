@@ -4,6 +4,9 @@
 //! slot, one of the equal angles into which the plane of the rescaled objectives is cut. So ENORA keeps a dominated
 //! individual that leads its slot. Within a rank, the one further from its neighbours is better. With two objectives,
 //! one sort gives every layer (Jensen 2003).
+//!
+//! The slots fan out from the best corner. From the worst, the largest subset would always lead a slot, and the
+//! population would never shed its large ones.
 
 use std::cmp::Reverse;
 use std::f64::consts::FRAC_PI_2;
@@ -37,9 +40,9 @@ pub fn standings(algorithm: Algorithm, points: &[(f64, usize)], slots: usize) ->
     let by_merit = sorted(&|index| (falling(merits[index]), points[index].1));
     let slot = |index: usize| match algorithm {
         Algorithm::Nsga2 => 0,
-        Algorithm::Enora if merits[index] == 0.0 => slots - 1,
         Algorithm::Enora => {
-            ((slots as f64 * libm::atan(brevities[index] / merits[index]) / FRAC_PI_2) as usize).min(slots - 1)
+            let angle = libm::atan2(1.0 - merits[index], 1.0 - brevities[index]);
+            ((slots as f64 * angle / FRAC_PI_2) as usize).min(slots - 1)
         }
     };
 
@@ -111,7 +114,7 @@ mod tests {
 
     #[test]
     fn enora_spares_a_dominated_leader_of_its_slot() {
-        let points = [(1.0, 2), (0.0, 1), (0.9, 9), (0.8, 9)];
+        let points = [(1.0, 2), (0.0, 1), (0.55, 9), (0.5, 9)];
         let ranks = |algorithm| standings(algorithm, &points, 10).iter().map(|found| found.rank).collect::<Vec<_>>();
         assert_eq!((ranks(Algorithm::Nsga2), ranks(Algorithm::Enora)), (vec![0, 0, 1, 2], vec![0, 0, 0, 1]));
     }
