@@ -9,4 +9,5 @@ mod preparing;
 
 mod reading;
 
+mod selection;
 mod tables;

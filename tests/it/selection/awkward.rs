@@ -81,12 +81,10 @@ fn no_predictors_leave_nothing_to_select() {
 }
 
 #[test]
-fn identifiers_take_no_table_of_all_their_pairs() {
-    let rows = (0..60_000).map(|row| format!("n{row},{}{row},{}\n", ["m", "w"][row % 2], ["a", "b"][row % 2]));
-    let project = study(&format!("name,mail,class\n{}", rows.collect::<String>()), &["picks: {run: select, from: data}"]);
-    // Each gives the class's one bit, at the cost of its own entropy.
-    let expected = 2.0 / (1.0 + libm::log2(60_000.0));
-    assert!((project.show("picks.summary")[0]["merit"].as_f64().unwrap() - expected).abs() < 1e-6);
+fn an_identifier_fools_a_filter_but_not_a_wrapper() {
+    let columns = selections(&table("name,x,class", |row, class| format!("n{row},{},{class}", row % 2 + row / 20 * 2)));
+    assert_eq!(selected(&columns, json!({"search": "best_first", "evaluator": "consistency"})), ["name"]);
+    assert_eq!(selected(&columns, json!({"search": "best_first", "learner": "c45"})), ["x"]);
 }
 
 #[test]
@@ -100,7 +98,11 @@ fn rows_without_a_target_teach_nothing() {
 fn held_out_rows_teach_nothing() {
     let project = study(&planted(30, 8, 1), &[EVERY_MECHANISM]);
     let alone = project.show("picks.summary");
-    project.write("test.csv", planted(200, 8, 2)).edit("study.yaml", "target: class", "target: class, held_out: test.csv");
+    project.write("test.csv", planted(200, 8, 2)).edit(
+        "study.yaml",
+        "target: class",
+        "target: class, held_out: test.csv",
+    );
     assert_eq!(project.show("picks.summary"), alone);
 }
 

@@ -33,7 +33,10 @@ fn bands_are_named_by_their_intervals() {
 #[test]
 fn held_out_rows_move_no_cut() {
     let csv = "x,class\n1,a\n2,a\n3,a\n4,a\n5,b\n6,b\n7,b\n8,b\n";
-    let project = study(csv, &["bands: {run: discretize, from: data, matrix: {method: [mdl, width, frequency]}, with: {bins: 2}}"]);
+    let project = study(
+        csv,
+        &["bands: {run: discretize, from: data, matrix: {method: [mdl, width, frequency]}, with: {bins: 2}}"],
+    );
     project.write("test.csv", "x,class\n5,a\n6,a\n100,a\n");
     project.edit("study.yaml", "target: class", "target: class, held_out: test.csv");
     assert_eq!(cells(&project.show("bands.cuts"), &json!({}), "cut"), [4.5; 3]);

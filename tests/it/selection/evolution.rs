@@ -5,7 +5,7 @@ use labbook::methods::select::search::{Evolution, Outcome, Search};
 use labbook::methods::select::{Evaluator, Subset};
 use serde_json::json;
 
-use super::evaluators::{bundled, subset_evaluators};
+use super::evaluators::{bundled, filters};
 use super::{cells, planted, selected, study};
 
 /// The `(size, merit)` of each subset that beats all smaller ones and all others of its size.
@@ -23,13 +23,15 @@ fn exhaustive_front(evaluator: &dyn Evaluator) -> Vec<(usize, f64)> {
 #[test]
 fn the_exhaustive_front_is_reached() {
     let settings = Evolution { generations: 100, ..Evolution::default() };
-    for (table, target) in [("wine.csv", "class"), ("oils.csv", "class")] {
-        for (name, evaluator) in subset_evaluators(&bundled(table, target)) {
+    for table in ["wine.csv", "oils.csv"] {
+        for (name, evaluator) in ["cfs", "consistency"].into_iter().zip(filters(&bundled(table, "class"))) {
             let expected = exhaustive_front(&*evaluator);
             for search in [Search::Enora(settings.clone()), Search::Nsga2(settings.clone())] {
                 for seed in 1..=5 {
-                    let Outcome { best, front, .. } = search.run_one(0, &*evaluator, seed, &Progress::default()).unwrap();
-                    let found: Vec<_> = front.members().iter().map(|member| (member.subset.len(), member.merit)).collect();
+                    let Outcome { best, front, .. } =
+                        search.run_one(0, &*evaluator, seed, &Progress::default()).unwrap();
+                    let found: Vec<_> =
+                        front.members().iter().map(|member| (member.subset.len(), member.merit)).collect();
                     assert_eq!(found, expected, "{table}, {name}, {search:?}, seed {seed}");
                     assert_eq!(Some(&best), front.members().last());
                 }
@@ -40,7 +42,8 @@ fn the_exhaustive_front_is_reached() {
 
 #[test]
 fn planted_columns_are_found_whatever_the_seed() {
-    let stage = "picks: {run: select, from: data, matrix: {search: [{enora: &size {generations: 50}}, {nsga2: *size}]}}";
+    let stage =
+        "picks: {run: select, from: data, matrix: {search: [{enora: &size {generations: 50}}, {nsga2: *size}]}}";
     for seed in 1..=5 {
         let project = study(&planted(400, 60, seed), &[stage]);
         project.edit("study.yaml", "version: 1", &format!("version: 1\nseed: {seed}"));
@@ -52,7 +55,7 @@ fn planted_columns_are_found_whatever_the_seed() {
 
 #[test]
 fn runs_are_independent_and_the_best_wins() {
-    let (_, evaluator) = subset_evaluators(&bundled("ad_data.csv", "Class")).remove(0);
+    let [evaluator, _] = filters(&bundled("ad_data.csv", "Class"));
     let search = Search::Enora(Evolution { population: 20, runs: 4, ..Evolution::default() });
     let runs = search.run_all(&*evaluator, 1, &Progress::default()).unwrap();
     assert_eq!(runs[2], search.run_one(2, &*evaluator, 1, &Progress::default()).unwrap());

@@ -45,7 +45,8 @@ fn a_ranker_keeps_what_scores_above_zero_unless_told_otherwise() {
 
 #[test]
 fn significance_follows_the_published_formula() {
-    let project = study(WEATHER, &["picks: {run: select, from: data, with: {search: ranker, evaluator: significance}}"]);
+    let project =
+        study(WEATHER, &["picks: {run: select, from: data, with: {search: ranker, evaluator: significance}}"]);
     // Each value and each class discriminates with 3/4 + 3/4.
     assert_eq!(project.show("picks.ranking"), [json!({"column": "windy", "score": 0.5})]);
 }

@@ -10,9 +10,24 @@ use super::{cells, selected};
 use crate::support::{Project, reference, reference_json, repository};
 
 pub const TABLES: [&str; 18] = [
-    "agents-imputed", "agents", "arrhythmia", "breast-cancer", "contact-lenses", "credit-g", "diabetes", "glass",
-    "hepatitis", "hypothyroid", "ionosphere", "iris", "labor", "segment-challenge", "soybean", "vote",
-    "weather.nominal", "weather.numeric",
+    "agents-imputed",
+    "agents",
+    "arrhythmia",
+    "breast-cancer",
+    "contact-lenses",
+    "credit-g",
+    "diabetes",
+    "glass",
+    "hepatitis",
+    "hypothyroid",
+    "ionosphere",
+    "iris",
+    "labor",
+    "segment-challenge",
+    "soybean",
+    "vote",
+    "weather.nominal",
+    "weather.numeric",
 ];
 
 /// One table, WEKA's answers on it, and where ours differ.
@@ -81,9 +96,7 @@ impl Comparison {
     }
 
     fn wrappers(&mut self) {
-        let wrapper = |measure: &str| {
-            json!({"evaluator": "wrapper", "learner": "c45", "metric": measure.trim_start_matches("weighted_")})
-        };
+        let wrapper = |measure: &str| json!({"evaluator": "wrapper", "learner": "c45", "metric": measure.trim_start_matches("weighted_")});
         let measures = ["accuracy", "rmse", "weighted_auc"].map(|measure| (format!("j48_{measure}"), wrapper(measure)));
         self.scores(Value::from_iter(measures));
 
@@ -114,7 +127,11 @@ impl Comparison {
     /// Compares the searches in `records`, and gives their rankings.
     fn searches(&mut self, records: &[Value], parameters: impl Fn(&Value) -> Value) -> Vec<Value> {
         let label = |record: &Value| {
-            ["search", "evaluator", "measure"].iter().filter_map(|key| record[key].as_str()).collect::<Vec<_>>().join(" ")
+            ["search", "evaluator", "measure"]
+                .iter()
+                .filter_map(|key| record[key].as_str())
+                .collect::<Vec<_>>()
+                .join(" ")
         };
         let case = |record| {
             let mut parameters = parameters(record);
@@ -167,7 +184,7 @@ fn on_every_table(compare: fn(&mut Comparison)) -> Vec<String> {
 }
 
 #[track_caller]
-fn assert_none(misses: Vec<String>) {
+pub fn assert_none(misses: Vec<String>) {
     assert!(misses.is_empty(), "{} misses:\n{}", misses.len(), misses.join("\n"));
 }
 

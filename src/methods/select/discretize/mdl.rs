@@ -27,7 +27,8 @@ impl<'a> Mdl<'a> {
         let (labels, mut counts) = (take(labels, rows).to_vec(), vec![0.0; classes]);
         labels.iter().for_each(|&label| counts[label as usize] += 1.0);
         let mut previous = 0.0;
-        let growth = (1..=rows.len()).map(|n| x_ln_x(n as f64)).map(|next| next - std::mem::replace(&mut previous, next));
+        let growth =
+            (1..=rows.len()).map(|n| x_ln_x(n as f64)).map(|next| next - std::mem::replace(&mut previous, next));
         let sides = (0..=classes).map(|present| match libm::pow(3.0, present as f64) {
             f64::INFINITY => present as f64 * libm::log2(3.0),
             power => libm::log(power - 2.0) / LN_2,

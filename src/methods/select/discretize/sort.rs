@@ -21,7 +21,8 @@ pub fn sorted(points: impl Iterator<Item = Point> + Clone) -> Vec<Point> {
 fn deal(points: impl Iterator<Item = Point> + Clone, depth: usize) -> Vec<Point> {
     let (mut count, mut low, mut high) = (0, f64::INFINITY, f64::NEG_INFINITY);
     for Point { value, .. } in points.clone() {
-        (count, low, high) = (count + 1, if value < low { value } else { low }, if value > high { value } else { high });
+        (count, low, high) =
+            (count + 1, if value < low { value } else { low }, if value > high { value } else { high });
     }
     // Spare buckets make collisions rare, but only pay while they fit in the processor's cache.
     let buckets = (2 * count).min(count.max(1 << 16));

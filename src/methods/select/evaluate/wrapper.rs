@@ -127,7 +127,8 @@ impl Validation {
     pub fn memory(&self) -> usize {
         let Protocol { data, folds, .. } = &self.protocol;
         let prepared = self.repetitions.iter().filter_map(OnceLock::get);
-        let repetitions: usize = prepared.map(|_| 4 * data.rows() * (folds + 3)).sum();
+        let repetitions: usize =
+            prepared.map(|(validator, _)| validator.memory() + 4 * data.rows() * (folds + 3)).sum();
         repetitions + 8 * data.rows() * data.features.len()
     }
 
