@@ -42,8 +42,8 @@ fn the_exhaustive_front_is_reached() {
 
 #[test]
 fn planted_columns_are_found_whatever_the_seed() {
-    let stage =
-        "picks: {run: select, from: data, matrix: {search: [{enora: &size {generations: 50}}, {nsga2: *size}]}}";
+    let stage = "picks: {run: select, from: data, with: {evaluator: {cfs: {locally_predictive: false}}},
+        matrix: {search: [{enora: &size {generations: 50}}, {nsga2: *size}]}}";
     for seed in 1..=5 {
         let project = study(&planted(400, 60, seed), &[stage]);
         project.edit("study.yaml", "version: 1", &format!("version: 1\nseed: {seed}"));

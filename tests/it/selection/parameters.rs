@@ -40,7 +40,10 @@ fn a_ranker_keeps_what_scores_above_zero_unless_told_otherwise() {
         all: {search: {ranker: {threshold: -1}}}, none: {search: {ranker: {threshold: 1}}}}}}";
     let project = study(&planted(400, 10, 1), &[stage]);
     assert_eq!(selected(&project.show("picks"), json!({"keep": "plain"})), ["x1", "x4", "x7"]);
-    assert_eq!(cells(&project.show("picks.summary"), &json!({}), "selected"), [3, 5, 1, 10, 0]);
+    let summary = project.show("picks.summary");
+    for (keep, count) in [("five", 5), ("one", 1), ("all", 10), ("none", 0)] {
+        assert_eq!(cells(&summary, &json!({"keep": keep}), "selected"), [count]);
+    }
 }
 
 #[test]
