@@ -4,6 +4,7 @@ mod aside;
 mod diagnostic;
 mod digest;
 mod progress;
+pub mod settings;
 pub mod yaml;
 
 pub use aside::{PARTIAL_PREFIX, folder_of, partial_file, write_aside};
