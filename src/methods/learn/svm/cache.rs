@@ -1,5 +1,7 @@
 //! Rows of a kernel matrix that is too large to keep, computed on demand within a budget of memory.
 
+use std::collections::VecDeque;
+
 use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
 use rayon::prelude::*;
@@ -22,54 +24,69 @@ pub struct Cache<'a> {
     kernel: &'a Kernel,
     points: &'a Points,
     half_diagonal: Vec<f64>,
+    /// The slots, end to end. Memory is taken only as they are first written.
+    values: Vec<f32>,
+    /// The length of a slot.
+    stride: usize,
     slot_of: Vec<u32>,
-    slots: Vec<Slot>,
-    capacity: usize,
-    /// The oldest slot, which is the next to be reused.
-    oldest: usize,
-}
-
-struct Slot {
-    row: u32,
-    values: Box<[f32]>,
+    row_in: Vec<u32>,
+    /// The next slot to be reused once all are taken.
+    hand: usize,
+    /// Most rows are used once, on their way to a bound. Reusing their slots first keeps the memory small and warm.
+    released: VecDeque<u32>,
+    /// A row that is needed again after its release is not released twice.
+    was_released: Vec<bool>,
 }
 
 impl<'a> Cache<'a> {
     pub fn new(kernel: &'a Kernel, points: &'a Points, budget: usize) -> Self {
         let mut halves = Vec::new();
         half_diagonal(kernel, points, &mut halves);
-        let capacity = (budget / (size_of::<f32>() * halves.len())).max(FEWEST_SLOTS);
-        let slot_of = vec![ABSENT; halves.len()];
-        Self { kernel, points, half_diagonal: halves, slot_of, slots: Vec::new(), capacity, oldest: 0 }
+        let stride = (points.blocks() + 1) * LANES;
+        let slots = (budget / (size_of::<f32>() * stride)).min(stride).max(FEWEST_SLOTS);
+        Self {
+            kernel,
+            points,
+            half_diagonal: halves,
+            values: vec![0.0; slots * stride],
+            stride,
+            slot_of: vec![ABSENT; stride],
+            row_in: Vec::new(),
+            hand: 0,
+            released: VecDeque::new(),
+            was_released: vec![false; stride],
+        }
     }
 
-    /// Gives `row` a slot that none of `kept` has.
-    fn assign(&mut self, row: u32, kept: &[u32]) {
-        if self.slots.len() < self.capacity {
-            self.slot_of[row as usize] = self.slots.len() as u32;
-            self.slots.push(Slot { row, values: Box::default() });
-            return;
+    /// A slot that none of the `kept` rows has, emptied.
+    fn vacate(&mut self, kept: &[u32]) -> usize {
+        loop {
+            let slot = if let Some(row) = self.released.pop_front() {
+                self.slot_of[row as usize] as usize
+            } else if self.row_in.len() * self.stride < self.values.len() {
+                self.row_in.push(ABSENT);
+                return self.row_in.len() - 1;
+            } else {
+                self.hand = (self.hand + 1) % self.row_in.len();
+                self.hand
+            };
+            if let Some(&row) = self.row_in.get(slot).filter(|row| !kept.contains(row)) {
+                self.slot_of[row as usize] = ABSENT;
+                return slot;
+            }
         }
-        while kept.contains(&self.slots[self.oldest].row) {
-            self.oldest = (self.oldest + 1) % self.capacity;
-        }
-        let evicted = std::mem::replace(&mut self.slots[self.oldest].row, row);
-        self.slot_of[evicted as usize] = ABSENT;
-        self.slot_of[row as usize] = self.oldest as u32;
-        self.oldest = (self.oldest + 1) % self.capacity;
     }
+}
 
-    /// Fills `targets` with the values of `rows` against the points from block `first` on.
-    #[inline(always)]
-    fn fill<S: Simd>(&self, simd: S, rows: &Points, first: usize, targets: &mut [&mut [f32]]) {
-        for block in 0..targets[0].len() / LANES {
-            for (index, targets) in targets.chunks_mut(LANES).enumerate() {
-                let tile = self.kernel.training_tile(simd, rows.block(index), self.points.block(first + block));
-                let tile = Narrow::new(simd, &tile);
-                for row in 0..LANES {
-                    if let Some(target) = targets.get_mut(row) {
-                        tile.store(row, &mut target[block * LANES..]);
-                    }
+/// Fills `targets` with the values of `rows` against the `points` from block `first` on.
+#[inline(always)]
+fn fill<S: Simd>(simd: S, kernel: &Kernel, rows: &Points, points: &Points, first: usize, targets: &mut [&mut [f32]]) {
+    for block in 0..targets[0].len() / LANES {
+        for (index, targets) in targets.chunks_mut(LANES).enumerate() {
+            let tile = Narrow::new(simd, &kernel.training_tile(simd, rows.block(index), points.block(first + block)));
+            for row in 0..LANES {
+                if let Some(target) = targets.get_mut(row) {
+                    tile.store(row, &mut target[block * LANES..]);
                 }
             }
         }
@@ -78,41 +95,48 @@ impl<'a> Cache<'a> {
 
 impl Rows for Cache<'_> {
     #[inline(always)]
-    fn has(&self, row: u32) -> bool {
-        self.slot_of[row as usize] != ABSENT
+    fn absent(&self, first: u32) -> u8 {
+        let slots = self.slot_of[first as usize..][..LANES].iter().zip(0..);
+        slots.fold(0, |bits, (&slot, lane)| bits | u8::from(slot == ABSENT) << lane)
     }
 
     fn load(&mut self, rows: &[u32]) {
-        let (mut missing, mut buffers) = (Vec::new(), Vec::new());
+        let mut missing = Vec::new();
         for &row in rows {
             if !self.has(row) {
-                self.assign(row, rows);
-                let used = std::mem::take(&mut self.slots[self.slot_of[row as usize] as usize].values);
-                buffers.push(if used.is_empty() { vec![0.0; self.slot_of.len()].into() } else { used });
+                let slot = self.vacate(rows);
+                (self.slot_of[row as usize], self.row_in[slot]) = (slot as u32, row);
                 missing.push(row);
             }
         }
         if missing.is_empty() {
             return;
         }
+        missing.sort_by_key(|&row| self.slot_of[row as usize]);
         let (blocks, blocks_per_job) = (self.points.blocks(), JOB.div_ceil(self.points.columns() + 16));
         let mut jobs: Vec<Vec<&mut [f32]>> = (0..blocks.div_ceil(blocks_per_job)).map(|_| Vec::new()).collect();
-        for buffer in &mut buffers {
-            let pieces = buffer[..blocks * LANES].chunks_mut(blocks_per_job * LANES);
+        let (mut slots, mut next) = (self.values.chunks_mut(self.stride), 0);
+        for slot in missing.iter().map(|&row| self.slot_of[row as usize] as usize) {
+            let values = slots.nth(slot - std::mem::replace(&mut next, slot + 1)).unwrap_or_default();
+            let pieces = values[..blocks * LANES].chunks_mut(blocks_per_job * LANES);
             jobs.iter_mut().zip(pieces).for_each(|(job, piece)| job.push(piece));
         }
-        let points = self.points.take(&missing);
+        let missing = self.points.take(&missing);
         jobs.par_iter_mut().enumerate().for_each(|(job, targets)| {
-            dispatch!(vectors::level(), simd => self.fill(simd, &points, job * blocks_per_job, targets));
+            let first = job * blocks_per_job;
+            dispatch!(vectors::level(), simd => fill(simd, self.kernel, &missing, self.points, first, targets));
         });
-        for (row, values) in missing.into_iter().zip(buffers) {
-            self.slots[self.slot_of[row as usize] as usize].values = values;
+    }
+
+    fn release(&mut self, row: u32) {
+        if !std::mem::replace(&mut self.was_released[row as usize], true) {
+            self.released.push_back(row);
         }
     }
 
     #[inline(always)]
     fn row(&self, row: u32) -> &[f32] {
-        &self.slots[self.slot_of[row as usize] as usize].values
+        &self.values[self.slot_of[row as usize] as usize * self.stride..]
     }
 
     #[inline(always)]

@@ -3,6 +3,7 @@
 use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
 
+use super::Shape;
 use super::kernel::Kernel;
 use super::lanes::{LANES, Narrow};
 use super::points::Points;
@@ -10,16 +11,25 @@ use crate::methods::vectors;
 
 /// Where the solver gets rows of the kernel matrix. Both sources give the same bits.
 pub trait Rows {
-    /// Whether `row` can be read without [`Self::load`].
-    fn has(&self, row: u32) -> bool;
+    /// A bit for each of the eight rows from `first` on that cannot be read without [`Self::load`].
+    fn absent(&self, first: u32) -> u8;
+
+    #[inline(always)]
+    fn has(&self, row: u32) -> bool {
+        self.absent(row) & 1 == 0
+    }
 
     /// Makes all these rows readable, until the next call.
     fn load(&mut self, rows: &[u32]);
 
+    /// Tells that `row` will probably not be needed again.
+    #[inline(always)]
+    fn release(&mut self, _row: u32) {}
+
     /// A row, followed by at least eight spare finite numbers.
     fn row(&self, row: u32) -> &[f32];
 
-    /// Half of each row's value against itself, unrounded and padded likewise.
+    /// Half of each row's value against itself, unrounded and padded likewise. Empty if all those values are 1.
     fn half_diagonal(&self) -> &[f64];
 
     /// The whole matrix among these rows.
@@ -74,6 +84,9 @@ impl Gram {
 }
 
 pub fn half_diagonal(kernel: &Kernel, points: &Points, halves: &mut Vec<f64>) {
+    if kernel.shape == Shape::Rbf {
+        return halves.clear();
+    }
     halves.resize((points.blocks() + 1) * LANES, 0.0);
     dispatch!(vectors::level(), simd => {
         for block in 0..points.blocks() {
@@ -84,8 +97,8 @@ pub fn half_diagonal(kernel: &Kernel, points: &Points, halves: &mut Vec<f64>) {
 
 impl Rows for &Gram {
     #[inline(always)]
-    fn has(&self, _: u32) -> bool {
-        true
+    fn absent(&self, _: u32) -> u8 {
+        0
     }
 
     fn load(&mut self, _: &[u32]) {}
@@ -101,8 +114,10 @@ impl Rows for &Gram {
     }
 
     fn among(&self, rows: &[u32]) -> Gram {
-        let halves = rows.iter().map(|&row| self.half_diagonal[row as usize]).chain([0.0; LANES]);
-        let mut gram = Gram { half_diagonal: halves.collect(), ..Gram::default() };
+        let mut gram = Gram::default();
+        if !self.half_diagonal.is_empty() {
+            gram.half_diagonal = rows.iter().map(|&row| self.half_diagonal[row as usize]).chain([0.0; LANES]).collect();
+        }
         gram.resize(rows.len().div_ceil(LANES));
         for (target, &row) in gram.values[gram.start..].chunks_mut(gram.stride).zip(rows) {
             let source = self.row(row);

@@ -1,5 +1,7 @@
 //! Eight rows side by side. The count is the same for every instruction set, so the bits are too.
 
+use std::hint::black_box;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, f32x16, f64x8, i64x8, mask64x8, u64x8};
 
@@ -79,7 +81,6 @@ impl<S: Simd> Narrow<S> {
 /// Replaces each x, which must not exceed 0, by 2^x, to a relative 4e-14; below `floor` (at least -1100), by 2^floor.
 ///
 /// x = whole + rest, and 2^rest = 1 + rest * p(rest), where p interpolates at the 9 Chebyshev nodes of [-1/2, 1/2].
-/// Each step covers all the vectors before the next begins, so that their long chains overlap.
 #[inline(always)]
 pub fn exp2<S: Simd, const N: usize>(simd: S, values: &mut [f64x8<S>; N], floor: f64) {
     const TERMS: [f64; 10] = [
@@ -95,7 +96,14 @@ pub fn exp2<S: Simd, const N: usize>(simd: S, values: &mut [f64x8<S>; N], floor:
         1.0,
     ];
     // The power of two is made 2^100 too large and the polynomial as much too small, so both stay normal numbers.
-    const SHRINK: f64 = 1.0 / (1u128 << 100) as f64;
+    const SHRUNK: [f64; 10] = {
+        let (mut terms, mut index) = (TERMS, 0);
+        while index < terms.len() {
+            terms[index] /= (1u128 << 100) as f64;
+            index += 1;
+        }
+        terms
+    };
     // Adding this rounds to a whole number, and leaves it in the low bits as a biased exponent.
     const ROUND: f64 = ((3u64 << 51) + 1023 + 100) as f64;
 
@@ -105,19 +113,55 @@ pub fn exp2<S: Simd, const N: usize>(simd: S, values: &mut [f64x8<S>; N], floor:
         *rounded = x + ROUND;
         *value = x - (*rounded - ROUND);
     }
-    let mut sums = [f64x8::splat(simd, TERMS[0] * SHRINK); N];
-    for term in &TERMS[1..] {
-        for (sum, rest) in sums.iter_mut().zip(&*values) {
-            *sum = *sum * *rest + term * SHRINK;
-        }
-    }
+    let mut sums = [f64x8::splat(simd, SHRUNK[0]); N];
+    horner(&mut sums, values, &SHRUNK[1..]);
     for index in 0..N {
         let power: u64x8<S> = rounded[index].bitcast();
         values[index] = sums[index] * (power << 52).bitcast::<f64x8<S>>();
     }
 }
 
+/// The largest x that [`decay`] takes.
+pub const DECAY_REACH: f64 = 1.125;
+
+/// Replaces each value v by exp(-x), where x = `rate` * v is from 0 to [`DECAY_REACH`], to a relative 5e-14, in half
+/// the operations of [`exp2`].
+///
+/// It is the 32nd power of a polynomial that interpolates exp(-x / 32) at 6 Chebyshev nodes, in a variable that is
+/// stretched so that the leading coefficient is 1.
+#[inline(always)]
+pub fn decay<S: Simd, const N: usize>(values: &mut [f64x8<S>; N], rate: f64) {
+    const STRETCH: f64 = -0.01195330261558263;
+    const TERMS: [f64; 5] =
+        [1.946155524274633, 2.9780693019045064, 3.41738743307806, 2.614340237582622, 0.9999999999999988];
+
+    let mut sums = *values;
+    for (value, sum) in values.iter_mut().zip(&mut sums) {
+        *value *= rate * STRETCH;
+        *sum = *value + TERMS[0];
+    }
+    horner(&mut sums, values, &TERMS[1..]);
+    for _ in 0..black_box(5) {
+        for sum in &mut sums {
+            *sum *= *sum;
+        }
+    }
+    *values = sums;
+}
+
+/// Each step covers all the vectors before the next begins, so that their long chains overlap. The compiler undoes that
+/// if it can see how many steps there are.
+#[inline(always)]
+fn horner<S: Simd, const N: usize>(sums: &mut [f64x8<S>; N], values: &[f64x8<S>; N], terms: &[f64]) {
+    for &term in &terms[..black_box(terms.len())] {
+        for (sum, value) in sums.iter_mut().zip(values) {
+            *sum = *sum * *value + term;
+        }
+    }
+}
+
 /// Finds the last position of the largest number in a run of vectors.
+#[derive(Clone, Copy)]
 pub struct Highest<S: Simd> {
     values: f64x8<S>,
     positions: i64x8<S>,

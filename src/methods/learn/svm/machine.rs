@@ -11,12 +11,9 @@ use super::gram::Gram;
 use super::kernel::Kernel;
 use super::lanes::{LANES, Lanes};
 use super::points::{Block, Points};
-use super::smo::{self, Limits, Solver};
+use super::smo::{self, LOCKSTEP, Limits, Solver};
 use crate::methods::data::MISSING;
 use crate::methods::vectors;
-
-/// How many small problems are solved in lockstep.
-pub const LOCKSTEP: usize = 16;
 
 /// Training rows by class. Classes are in order of first appearance, which decides ties as it does in libsvm.
 #[derive(Clone, Debug)]

@@ -51,7 +51,9 @@ impl Svm {
     fn kernel_for(&self, codings: &[Coding], groups: &Groups) -> Option<Kernel> {
         let dimensions = Coding::dimensions(codings);
         let gamma = self.gamma.map_or(1.0 / dimensions as f64, f64::from);
-        let kernel = Kernel { shape: self.kernel, gamma, degree: self.degree.get(), coef0: self.coef0.into() };
+        // A scaled column adds at most 1 to a squared distance for each dimension that it takes.
+        let near = self.scale && gamma * dimensions as f64 <= 1.0;
+        let kernel = Kernel { shape: self.kernel, gamma, degree: self.degree.get(), coef0: self.coef0.into(), near };
         (dimensions > 0 && groups.classes.len() > 1).then_some(kernel)
     }
 

@@ -69,8 +69,9 @@ impl Coding {
 #[derive(Clone, Debug, Default)]
 pub struct Points {
     rows: usize,
-    /// For each column, whether it holds codes.
-    coded: Vec<bool>,
+    columns: usize,
+    /// The columns that hold codes, ascending.
+    coded: Vec<usize>,
     /// For each block, half the squared lengths and then the columns. Spare lanes repeat the last row.
     lanes: Vec<Lanes>,
 }
@@ -80,15 +81,15 @@ pub struct Points {
 pub struct Block<'a> {
     pub half_norms: &'a Lanes,
     pub columns: &'a [Lanes],
-    pub coded: &'a [bool],
+    pub coded: &'a [usize],
 }
 
 impl Points {
     /// Becomes `rows` of the features at `columns`, each of which has one of the `codings`.
     pub fn encode(&mut self, features: &[Feature], columns: &[u32], codings: &[Coding], rows: &[u32]) {
         self.coded.clear();
-        self.coded.extend(codings.iter().map(|coding| coding.width > 1));
-        let stride = self.resize(rows.len());
+        self.coded.extend((0..codings.len()).filter(|&column| codings[column].width > 1));
+        let stride = self.resize(rows.len(), columns.len());
         for (&column, at) in columns.iter().zip(1..) {
             let targets = self.lanes.chunks_exact_mut(stride).map(|block| &mut block[at]);
             match &features[column as usize] {
@@ -124,7 +125,7 @@ impl Points {
     /// Becomes these rows of `source`.
     pub fn copy(&mut self, source: &Self, rows: &[u32]) {
         self.coded.clone_from(&source.coded);
-        let stride = self.resize(rows.len());
+        let stride = self.resize(rows.len(), source.columns);
         for (block, rows) in self.lanes.chunks_exact_mut(stride).zip(rows.chunks(LANES)) {
             for lane in 0..LANES {
                 let row = rows[lane.min(rows.len() - 1)] as usize;
@@ -142,8 +143,8 @@ impl Points {
     }
 
     /// Returns the length of a block.
-    fn resize(&mut self, rows: usize) -> usize {
-        self.rows = rows;
+    fn resize(&mut self, rows: usize, columns: usize) -> usize {
+        (self.rows, self.columns) = (rows, columns);
         self.lanes.resize(self.blocks() * (self.columns() + 1), Lanes::default());
         self.columns() + 1
     }
@@ -153,7 +154,7 @@ impl Points {
     }
 
     pub fn columns(&self) -> usize {
-        self.coded.len()
+        self.columns
     }
 
     pub fn blocks(&self) -> usize {

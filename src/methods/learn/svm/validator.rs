@@ -8,9 +8,9 @@ use std::sync::{Arc, OnceLock};
 use super::Svm;
 use super::gram::Gram;
 use super::lanes::{LANES, Lanes};
-use super::machine::{Groups, LOCKSTEP, Machine, pairs, solve_all, vote};
+use super::machine::{Groups, Machine, pairs, solve_all, vote};
 use super::points::{Coding, Points};
-use super::smo::Solver;
+use super::smo::{LOCKSTEP, Solver};
 use crate::methods::data::Dataset;
 use crate::methods::learn::{Fold, Validator, folds};
 

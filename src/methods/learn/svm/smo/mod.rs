@@ -22,6 +22,8 @@ use super::gram::Rows;
 use super::lanes::{Highest, LANES, Lanes, mask, ones, widen};
 use crate::methods::vectors;
 
+/// How many problems can be solved together.
+pub const LOCKSTEP: usize = 16;
 /// Stands in for a curvature that is not positive.
 const FLAT: f64 = 1e-12;
 
@@ -41,7 +43,11 @@ pub struct Solver {
     /// The position that rises in the next step, and its slope.
     rising: usize,
     steepest: f64,
+    /// Its partner, and what they gain.
     falling: usize,
+    gain: f64,
+    /// At the end, the lowest slope of a row that can fall.
+    lowest: f64,
     /// The last step's changes to the rising and the falling weight.
     moved: (f64, f64),
     steps_left: usize,
@@ -59,31 +65,42 @@ struct Block {
     can_fall: u8,
 }
 
-/// Solves all the problems. One step is a chain of operations that each wait for the last, so small problems go in
-/// lockstep, where the processor overlaps their chains.
+/// Solves up to [`LOCKSTEP`] problems. One step is a chain of operations that each wait for the last, so the problems
+/// take each link in turn, and the processor overlaps them.
 pub fn solve<R: Rows>(problems: &mut [Option<(&mut Solver, R)>]) {
     dispatch!(vectors::level(), simd => solve_with(simd, problems));
 }
 
 #[inline(always)]
 fn solve_with<S: Simd, R: Rows>(simd: S, mut problems: &mut [Option<(&mut Solver, R)>]) {
+    let mut candidates = [Highest::new(simd); LOCKSTEP];
     while !problems.is_empty() {
+        for ((solver, rows), gains) in problems.iter_mut().flatten().zip(&mut candidates) {
+            if solver.shrinking.is_due() {
+                solver.shrink(rows);
+            }
+            *gains = solver.gains(simd, rows);
+        }
+        for ((solver, _), gains) in problems.iter_mut().flatten().zip(&candidates) {
+            (solver.gain, solver.falling) = gains.overall(simd);
+        }
         let mut index = 0;
         while let Some(problem) = problems.get_mut(index) {
             if let Some((solver, rows)) = problem
-                && solver.choose_pair(simd, rows)
+                && (solver.is_far() || solver.goes_on(rows))
             {
+                solver.step(simd, rows);
                 index += 1;
             } else {
                 problems.swap(index, problems.len() - 1);
                 problems.split_off_last_mut();
             }
         }
-        for (solver, rows) in problems.iter_mut().flatten() {
-            solver.step(simd, rows);
+        for ((solver, rows), slopes) in problems.iter_mut().flatten().zip(&mut candidates) {
+            *slopes = solver.update_slopes(simd, rows);
         }
-        for (solver, rows) in problems.iter_mut().flatten() {
-            solver.update_slopes(simd, rows);
+        for ((solver, _), slopes) in problems.iter_mut().flatten().zip(&candidates) {
+            (solver.steepest, solver.rising) = slopes.overall(simd);
         }
     }
 }
@@ -113,44 +130,49 @@ impl Solver {
         self.blocks[position / LANES].first_row + (position % LANES) as u32
     }
 
-    /// Completes the pair for the next step, or tells that the solver has finished.
+    /// Whether the chosen pair shows by itself that the optimum is still far, as it nearly always does.
     #[inline(always)]
-    fn choose_pair<S: Simd>(&mut self, simd: S, rows: &mut impl Rows) -> bool {
-        if self.shrinking.is_due() && !self.shrink(rows) {
-            return false;
-        }
-        while self.choose_falling(simd, rows) < self.limits.tolerance {
+    fn is_far(&self) -> bool {
+        let gap = self.steepest - at(&self.slopes, self.falling);
+        self.gain > 0.0 && gap >= self.limits.tolerance && self.steps_left > 0
+    }
+
+    /// The full test of whether to take another step. It may choose another pair for it.
+    #[inline(never)]
+    fn goes_on(&mut self, rows: &mut impl Rows) -> bool {
+        loop {
+            self.lowest = self.lowest_slope();
+            if self.steepest - self.lowest >= self.limits.tolerance && self.steps_left > 0 {
+                return true;
+            }
             if !self.reconsider() {
                 return false;
             }
+            (self.gain, self.falling) = dispatch!(vectors::level(), simd => self.gains(simd, rows).overall(simd));
         }
-        if self.steps_left == 0 {
-            self.restore();
-        }
-        self.steps_left > 0
     }
 
-    /// Returns the widest gap in slope between the rising row and one that can fall.
+    /// What each row that can fall would gain as the rising row's partner.
     #[inline(always)]
-    fn choose_falling<S: Simd>(&mut self, simd: S, rows: &mut impl Rows) -> f64 {
+    fn gains<S: Simd>(&self, simd: S, rows: &mut impl Rows) -> Highest<S> {
         let rising = self.row_at(self.rising);
         if !rows.has(rising) {
             self.load(simd, rows, &[rising]);
         }
         let (kernel, halves) = (rows.row(rising), rows.half_diagonal());
-        let (zero, half) = (f64x8::splat(simd, 0.0), halves[rising as usize]);
-        let (mut widest, mut gains) = (zero, Highest::new(simd));
+        let (zero, mut gains) = (f64x8::splat(simd, 0.0), Highest::new(simd));
+        let half = halves.get(rising as usize);
         for (block, slopes) in self.blocks.iter().zip(&self.slopes) {
             let start = block.first_row as usize;
             let gaps = (f64x8::splat(simd, self.steepest) - slopes.load(simd)).max(zero);
             let gaps = mask(simd, block.can_fall).select(gaps, zero);
-            let half_curvatures =
-                f64x8::from_slice(simd, &halves[start..start + LANES]) + half - widen(simd, kernel, start);
-            gains.see(gaps * gaps / half_curvatures.max(FLAT / 2.0));
-            widest = widest.max(gaps);
+            let selves = match half {
+                Some(&half) => f64x8::from_slice(simd, &halves[start..start + LANES]) + half,
+                None => f64x8::splat(simd, 1.0),
+            };
+            gains.see(gaps * gaps / (selves - widen(simd, kernel, start)).max(FLAT / 2.0));
         }
-        self.falling = gains.overall(simd).1;
-        widest.reduce_max()
+        gains
     }
 
     /// Moves the pair's weights to their best values within the bounds.
@@ -162,7 +184,8 @@ impl Solver {
         }
         let halves = rows.half_diagonal();
         let between = f64::from(rows.row(rising)[falling as usize]);
-        let curvature = 2.0 * (halves[rising as usize] + halves[falling as usize] - between);
+        let selves = if halves.is_empty() { 1.0 } else { halves[rising as usize] + halves[falling as usize] };
+        let curvature = 2.0 * (selves - between);
         let change = (self.steepest - at(&self.slopes, self.falling)) / pick(curvature > FLAT, curvature, FLAT);
 
         let (old_up, old_down) = (at(&self.weights, self.rising), at(&self.weights, self.falling));
@@ -177,6 +200,12 @@ impl Solver {
         self.set_weight(self.falling, down);
         self.moved = (up - old_up, down - old_down);
         self.steps_left -= 1;
+        if up >= ceiling {
+            rows.release(rising);
+        }
+        if down <= floor {
+            rows.release(falling);
+        }
     }
 
     #[inline(always)]
@@ -196,7 +225,7 @@ impl Solver {
 
     /// Follows the last step in every slope, and finds the next rising row on the way.
     #[inline(always)]
-    fn update_slopes<S: Simd>(&mut self, simd: S, rows: &impl Rows) {
+    fn update_slopes<S: Simd>(&mut self, simd: S, rows: &impl Rows) -> Highest<S> {
         let (up, down) = (rows.row(self.row_at(self.rising)), rows.row(self.row_at(self.falling)));
         let (none, mut steepest) = (f64x8::splat(simd, f64::NEG_INFINITY), Highest::new(simd));
         let moved = self.moved;
@@ -206,7 +235,7 @@ impl Solver {
             slopes.store(updated);
             steepest.see(mask(simd, block.can_rise).select(updated, none));
         }
-        (self.steepest, self.rising) = steepest.overall(simd);
+        steepest
     }
 
     /// Loads the `needed` rows, and with them the absent ones that are likeliest to be chosen soon: a tile of rows
@@ -214,17 +243,16 @@ impl Solver {
     #[inline(always)]
     fn load<S: Simd>(&self, simd: S, rows: &mut impl Rows, needed: &[u32]) {
         let none = f64x8::splat(simd, f64::NEG_INFINITY);
-        let (mut rising, mut falling) = (Highest::new(simd), Highest::new(simd));
+        let (mut steepest, is_falling) = (Highest::new(simd), needed.len() > 1);
         for (block, slopes) in self.blocks.iter().zip(&self.slopes) {
-            let absent =
-                (0..LANES as u32).fold(0, |bits, lane| bits | u8::from(!rows.has(block.first_row + lane)) << lane);
-            rising.see(mask(simd, block.can_rise & absent).select(slopes.load(simd), none));
-            falling.see(mask(simd, block.can_fall & absent).select(-slopes.load(simd), none));
+            let (able, sign) = if is_falling { (block.can_fall, -1.0) } else { (block.can_rise, 1.0) };
+            let able = able & rows.absent(block.first_row);
+            steepest.see(mask(simd, able).select(slopes.load(simd) * sign, none));
         }
-        let likely = rising.by_lane().chain(falling.by_lane()).filter(|(slope, _)| slope.is_finite());
+        let likely = steepest.by_lane().filter(|(slope, _)| slope.is_finite());
         let mut wanted = needed.to_vec();
         wanted.extend(likely.map(|(_, position)| self.row_at(position)).filter(|row| !needed.contains(row)));
-        wanted.truncate(2 * LANES + needed.len() - 1);
+        wanted.truncate(LANES + needed.len() - 1);
         rows.load(&wanted);
     }
 
@@ -250,7 +278,7 @@ impl Solver {
             |block| block.can_rise & block.can_fall,
             |free| (sum, count) = (sum + at(&self.slopes, free), count + 1.0),
         );
-        if count > 0.0 { sum / count } else { (self.steepest + self.lowest_slope()) / 2.0 }
+        if count > 0.0 { sum / count } else { (self.steepest + self.lowest) / 2.0 }
     }
 
     /// Among the rows that can fall.

@@ -22,6 +22,7 @@ pub struct Schedule {
     reviewed: bool,
     /// This solver works on a copy of another's remaining rows.
     nested: bool,
+    unused_steps: usize,
 }
 
 impl Schedule {
@@ -38,15 +39,16 @@ impl Schedule {
 }
 
 impl Solver {
-    /// Returns false if this solver is nested and its parent must take over.
     #[cold]
-    pub(super) fn shrink(&mut self, rows: &mut impl Rows) -> bool {
+    pub(super) fn shrink(&mut self, rows: &mut impl Rows) {
         self.shrinking.countdown = self.shrinking.period;
         loop {
             let (highest, lowest) = (self.steepest, self.lowest_slope());
             if self.is_due_for_review(lowest) {
                 if self.shrinking.nested {
-                    return false;
+                    // Only the outermost solver can review, so this one stops and hands back its steps.
+                    self.shrinking.unused_steps = std::mem::take(&mut self.steps_left);
+                    return;
                 }
                 self.shrinking.reviewed = true;
                 self.restore();
@@ -55,11 +57,11 @@ impl Solver {
             // Copying costs the square of the rows that remain.
             let few = (3 * self.blocks.len()).min(Gram::MAX_ROWS);
             if self.blocks.len() < 8 || !(2..=few).contains(&remaining) {
-                return true;
+                return;
             }
             self.delegate(rows);
-            if !self.is_due_for_review(self.lowest_slope()) {
-                return true;
+            if self.steps_left == 0 || !self.is_due_for_review(self.lowest_slope()) {
+                return;
             }
         }
     }
@@ -81,12 +83,14 @@ impl Solver {
 
     /// Brings back every row.
     #[cold]
-    pub(super) fn restore(&mut self) {
-        for position in 0..self.blocks.len() * LANES {
-            if self.blocks[position / LANES].present >> (position % LANES) & 1 == 1 {
-                self.set_weight(position, at(&self.weights, position));
+    fn restore(&mut self) {
+        dispatch!(vectors::level(), simd => {
+            for (block, weights) in self.blocks.iter_mut().zip(&self.weights) {
+                let (weights, ceiling) = (weights.load(simd), if block.positive { self.limits.c } else { 0.0 });
+                block.can_rise = weights.simd_lt(ceiling).to_bitmask() as u8 & block.present;
+                block.can_fall = weights.simd_gt(ceiling - self.limits.c).to_bitmask() as u8 & block.present;
             }
-        }
+        });
         self.shrinking.shrunk = false;
         self.choose_rising();
     }
@@ -148,7 +152,7 @@ impl Solver {
         for (&position, &place) in remaining.iter().zip(&places) {
             self.copy_row(position, &inner, place);
         }
-        self.steps_left = inner.steps_left;
+        self.steps_left = inner.steps_left + inner.shrinking.unused_steps;
         self.choose_rising();
     }
 
