@@ -1,8 +1,8 @@
 //! The kinds of stage. Each is one type in one file: its fields are its parameters, and their doc comments are
 //! its reference text. To add a kind, implement [`Stage`] and give it a line in `registry.rs`.
 
-mod reference;
 mod measures;
+mod reference;
 mod registry;
 mod stage;
 mod task;

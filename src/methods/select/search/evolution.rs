@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::population::Scoreboard;
-use super::standing::{Algorithm, Standing, standings};
+use super::standing::{Standing, standings};
 use super::{Evolution, Outcome};
 use crate::base::Cancelled;
 use crate::methods::random::JavaRandom;
@@ -29,9 +29,10 @@ struct Individual {
 }
 
 impl Evolution {
+    /// Survivors are ranked within `slots` slots: one for NSGA-II, and for ENORA one for each of them.
     pub(super) fn search(
         &self,
-        algorithm: Algorithm,
+        slots: usize,
         mut board: Scoreboard,
         random: &mut JavaRandom,
     ) -> Result<Outcome, Cancelled> {
@@ -46,7 +47,9 @@ impl Evolution {
             if generation == self.generations {
                 break;
             }
-            let standings = self.cull(algorithm, &mut pool);
+            self.cull(&mut pool, slots);
+            // Parents compete across slots. Nearly every survivor leads its own, so that rank would favour none.
+            let standings = standings(&objectives(&pool), 1);
             while children.len() < self.population {
                 let parents = [(); 2].map(|()| &pool[tournament(&standings, random)]);
                 children.extend(mate(parents, columns, random));
@@ -57,21 +60,24 @@ impl Evolution {
         Ok(board.finish(best))
     }
 
-    /// Keeps the best of the `pool`, and gives their standings. Of equals the younger stay, so that a population can
-    /// drift across a plateau. Copies go first, or they would soon fill it.
-    fn cull(&self, algorithm: Algorithm, pool: &mut Vec<Individual>) -> Vec<Standing> {
+    /// Keeps the best of the `pool`. Of equals the younger stay, so that a population can drift across a plateau.
+    /// Copies go first, or they would soon fill it.
+    fn cull(&self, pool: &mut Vec<Individual>, slots: usize) {
         let mut seen = FxHashSet::with_capacity_and_hasher(pool.len(), FxBuildHasher);
         let mut is_youngest: Vec<bool> = pool.iter().rev().map(|member| seen.insert(&member.scored.subset)).collect();
         pool.retain(|_| is_youngest.pop() == Some(true));
-
-        let points: Vec<_> = pool.iter().map(|member| (member.scored.merit, member.scored.subset.len())).collect();
-        let standings = standings(algorithm, &points, self.population);
-        let claims = standings.into_iter().enumerate().map(|(index, standing)| (standing, Reverse(index)));
-        let worst = *claims.clone().collect::<Vec<_>>().select_nth_unstable(self.population.min(pool.len()) - 1).1;
-        let mut stays = claims.clone().map(|claim| claim <= worst);
-        pool.retain(|_| stays.next() == Some(true));
-        claims.filter(|&claim| claim <= worst).map(|(standing, _)| standing).collect()
+        if pool.len() > self.population {
+            let claims: Vec<_> =
+                standings(&objectives(pool), slots).into_iter().zip((0..).map(Reverse::<u32>)).collect();
+            let worst = *claims.clone().select_nth_unstable(self.population - 1).1;
+            let mut claims = claims.into_iter();
+            pool.retain(|_| claims.next() <= Some(worst));
+        }
     }
+}
+
+fn objectives(pool: &[Individual]) -> Vec<(f64, usize)> {
+    pool.iter().map(|member| (member.scored.merit, member.scored.subset.len())).collect()
 }
 
 /// A size from 1 up, all equally likely, and then that many columns. `deck` holds every column, in any order.

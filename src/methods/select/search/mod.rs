@@ -18,7 +18,6 @@ pub use front::Front;
 use population::Scoreboard;
 pub use ranker::Ranker;
 pub use settings::{BestFirst, Budget, Direction, Evolution, Genetic, Greedy, LinearForward, Pso, Search, within};
-use standing::Algorithm;
 use walk::Walk;
 
 /// What one run of a search found, or several combined.
@@ -66,8 +65,8 @@ impl Search {
             Self::LinearForward(settings) => settings.search(walk),
             Self::Genetic(settings) => settings.search(board, random),
             Self::Pso(settings) => settings.search(board, random),
-            Self::Enora(settings) => settings.search(Algorithm::Enora, board, random),
-            Self::Nsga2(settings) => settings.search(Algorithm::Nsga2, board, random),
+            Self::Enora(settings) => settings.search(settings.population, board, random),
+            Self::Nsga2(settings) => settings.search(1, board, random),
         }
     }
 }

@@ -1,21 +1,15 @@
 //! Who is better in a population with two objectives: a high merit and a small size.
 //!
-//! An individual's rank is its layer of non-domination: in the whole population for NSGA-II, and for ENORA within its
-//! slot, one of the equal angles into which the plane of the rescaled objectives is cut. So ENORA keeps a dominated
-//! individual that leads its slot. Within a rank, the one further from its neighbours is better. With two objectives,
-//! one sort gives every layer (Jensen 2003).
+//! The plane of the rescaled objectives is cut into slots of equal angle, and an individual's rank is its layer of
+//! non-domination within its slot. One slot gives NSGA-II's ranks. Many give ENORA's, which spare a dominated individual
+//! that leads its slot. Within a rank, the one further from its neighbours is better. With two objectives, one sort gives
+//! every layer.
 //!
 //! The slots fan out from the best corner. From the worst, the largest subset would always lead a slot, and the
 //! population would never shed its large ones.
 
 use std::cmp::Reverse;
 use std::f64::consts::FRAC_PI_2;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Algorithm {
-    Enora,
-    Nsga2,
-}
 
 /// Less is better.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,7 +20,7 @@ pub struct Standing {
 }
 
 /// The standing of each `(merit, size)`.
-pub fn standings(algorithm: Algorithm, points: &[(f64, usize)], slots: usize) -> Vec<Standing> {
+pub fn standings(points: &[(f64, usize)], slots: usize) -> Vec<Standing> {
     let merits = rescale(points.iter().map(|&(merit, _)| merit));
     let brevities = rescale(points.iter().map(|&(_, size)| -(size as f64)));
     // Rescaled values run from 0 to 1, so their bits are in their order.
@@ -38,12 +32,9 @@ pub fn standings(algorithm: Algorithm, points: &[(f64, usize)], slots: usize) ->
         order.into_iter().map(|key| key as u32 as usize).collect::<Vec<_>>()
     };
     let by_merit = sorted(&|index| (falling(merits[index]), points[index].1));
-    let slot = |index: usize| match algorithm {
-        Algorithm::Nsga2 => 0,
-        Algorithm::Enora => {
-            let angle = libm::atan2(1.0 - merits[index], 1.0 - brevities[index]);
-            ((slots as f64 * angle / FRAC_PI_2) as usize).min(slots - 1)
-        }
+    let slot = |index: usize| {
+        let angle = if slots > 1 { libm::atan2(1.0 - merits[index], 1.0 - brevities[index]) } else { 0.0 };
+        ((slots as f64 * angle / FRAC_PI_2) as usize).min(slots - 1)
     };
 
     // For each slot, the smallest size so far in each layer; these ascend.
@@ -97,7 +88,7 @@ mod tests {
         let mut random = JavaRandom::new(1);
         for _ in 0..50 {
             let points: Vec<_> = (0..60).map(|_| (random.below(9) as f64 / 8.0, random.below(9))).collect();
-            let standings = standings(Algorithm::Nsga2, &points, 30);
+            let standings = standings(&points, 1);
             for (own, standing) in points.iter().zip(&standings) {
                 let above = points.iter().zip(&standings).filter(|(p, _)| *p != own && p.0 >= own.0 && p.1 <= own.1);
                 assert_eq!(standing.rank, above.map(|(_, other)| other.rank + 1).max().unwrap_or(0));
@@ -107,7 +98,7 @@ mod tests {
 
     #[test]
     fn crowding_favours_the_ends_and_then_the_isolated() {
-        let found = standings(Algorithm::Nsga2, &[(0.0, 1), (0.25, 2), (0.5, 3), (1.0, 5)], 4);
+        let found = standings(&[(0.0, 1), (0.25, 2), (0.5, 3), (1.0, 5)], 1);
         let crowding: Vec<f64> = found.iter().map(|standing| f64::from_bits(standing.crowding.0)).collect();
         assert_eq!(crowding, [f64::INFINITY, 1.0, 1.5, f64::INFINITY]);
     }
@@ -115,7 +106,7 @@ mod tests {
     #[test]
     fn enora_spares_a_dominated_leader_of_its_slot() {
         let points = [(1.0, 2), (0.0, 1), (0.55, 9), (0.5, 9)];
-        let ranks = |algorithm| standings(algorithm, &points, 10).iter().map(|found| found.rank).collect::<Vec<_>>();
-        assert_eq!((ranks(Algorithm::Nsga2), ranks(Algorithm::Enora)), (vec![0, 0, 1, 2], vec![0, 0, 0, 1]));
+        let ranks = |slots| standings(&points, slots).iter().map(|found| found.rank).collect::<Vec<_>>();
+        assert_eq!((ranks(1), ranks(10)), (vec![0, 0, 1, 2], vec![0, 0, 0, 1]));
     }
 }
