@@ -5,9 +5,13 @@ mod support;
 // One module for each topic.
 mod arff;
 
+mod file_peers;
+
 mod preparing;
 
 mod reading;
 
 mod selection;
 mod tables;
+
+mod workbooks;

@@ -132,6 +132,9 @@ fn cells_are_read_as_they_were_meant() {
         ("5%|12.5%", "number: 0.05|0.125"),
         ("\"1,234\"|950", "integer: 1234|950"),
         ("\"1,5\"|2", "number: 1.5|2"),
+        ("39.1 mm|40 mm", "number: 39.1|40"),
+        ("36 months|60 months", "category: 36 months|60 months"),
+        ("inf|sup", "category: inf|sup"),
         ("inf|-inf|1", "number: inf|-inf|1"),
         ("9007199254740993|1", "integer: 9007199254740993|1"),
         ("12345678901234567890|1", "category: 12345678901234567890|1"),
@@ -162,6 +165,15 @@ fn a_marker_that_may_be_a_category_is_never_lost_silently() {
     let from_r = read("\"\",\"country\",\"age\"\n\"1\",\"NA\",NA\n\"2\",NA,3\n");
     assert_eq!(spell(&from_r, "country"), "category: NA|~");
     assert_eq!(from_r.columns()[0].role, Some(Role::Aside));
+}
+
+#[test]
+fn a_class_in_two_spellings_is_not_two_classes() {
+    let mut options = Options { target: Some("x".into()), ..Options::default() };
+    let error = read_with(column("yes|no|Yes."), &options).unwrap_err().to_string();
+    assert!(error.contains("line 4, column `x`: `Yes.` is nearly the class `yes`"), "{error}");
+    options.types.insert("x".into(), Type::Category);
+    assert!(read_with(column("yes|no|Yes."), &options).unwrap().1.contains("kept apart"));
 }
 
 #[test]

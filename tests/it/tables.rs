@@ -12,7 +12,7 @@ pub fn category(name: &str, levels: &[&str], codes: impl IntoIterator<Item = u32
 }
 
 /// A column of each type with gaps, and held-out marks.
-fn mixed(rows: usize) -> Table {
+pub fn mixed(rows: usize) -> Table {
     let mut random = JavaRandom::new(rows as u64);
     let mut draw = |bound| (0..rows).map(|_| random.below(bound)).collect::<Vec<_>>().into_iter();
     let numbers = [f64::NAN, -0.0, 0.1, f64::INFINITY, 1e-300];

@@ -5,7 +5,6 @@ use arrow_array::types::*;
 use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, Float64Array, Int64Array, LargeStringArray};
 use arrow_schema::{DataType, Field, TimeUnit};
 
-use super::Hint;
 use crate::base::Diagnostic;
 use crate::methods::data::MISSING;
 use crate::table::levels::Levels;
@@ -21,10 +20,14 @@ fn unsupported(name: &str, data_type: &DataType) -> Diagnostic {
         .help(format!("convert it to numbers or text, or leave it out with `ignore: [{name}]` in `read`"))
 }
 
-pub fn column(name: &str, array: ArrayRef, hint: Option<&Hint>) -> Result<Column, Diagnostic> {
+pub fn column(
+    name: &str,
+    array: ArrayRef,
+    role: Option<Role>,
+    declared: Option<&[String]>,
+) -> Result<Column, Diagnostic> {
     let is_moment = array.data_type().is_temporal() && !matches!(array.data_type(), DataType::Duration(_));
-    let role = hint.and_then(|hint| hint.role).or(is_moment.then_some(Role::Aside));
-    let declared = hint.and_then(|hint| hint.levels.as_deref());
+    let role = role.or(is_moment.then_some(Role::Aside));
     Ok(Column { name: name.to_owned(), role, values: values(name, array, declared)? })
 }
 

@@ -1,7 +1,9 @@
 //! Any flat Parquet file as a table.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, new_empty_array};
 use arrow_schema::{DataType, Field, Schema};
 use bytes::Bytes;
@@ -83,8 +85,14 @@ fn decode(bytes: &Bytes, footer: ArrowReaderMetadata, wanted: &dyn Fn(&str) -> b
     let jobs = chosen.par_chunks(per_job).map(|chosen| {
         let arrays = guard::decode("Parquet", || arrays(bytes, &footer, chosen, rows))?;
         let column = |(&at, array): (&usize, ArrayRef)| {
-            let name = fields[at].name();
-            convert::column(name, array, hints.get(name))
+            let (name, hint) = (fields[at].name(), hints.get(fields[at].name()));
+            let levels = match hint.and_then(|hint| hint.levels.as_deref()) {
+                None if rows > 0 && matches!(array.data_type(), DataType::Dictionary(..)) => {
+                    Some(guard::decode("Parquet", || first_dictionary(bytes, &footer, at))?.into())
+                }
+                hinted => hinted.map(Cow::from),
+            };
+            convert::column(name, array, hint.and_then(|hint| hint.role), levels.as_deref())
         };
         chosen.iter().zip(arrays).map(column).collect::<Result<Vec<Column>, _>>()
     });
@@ -126,10 +134,26 @@ fn arrays(
     if rows == 0 {
         return Ok(chosen.iter().map(|&at| new_empty_array(footer.schema().field(at).data_type())).collect());
     }
+    first_rows(bytes, footer, chosen, rows)
+}
+
+fn first_rows(
+    bytes: &Bytes,
+    footer: &ArrowReaderMetadata,
+    chosen: &[usize],
+    rows: usize,
+) -> Result<Vec<ArrayRef>, ParquetError> {
     let mut batches = ParquetRecordBatchReaderBuilder::new_with_metadata(bytes.clone(), footer.clone())
         .with_projection(ProjectionMask::roots(footer.parquet_schema(), chosen.iter().copied()))
         .with_batch_size(rows)
         .build()?;
     let batch = batches.next().ok_or_else(|| ParquetError::EOF("rows are missing".to_owned()))??;
     Ok(batch.into_parts().1)
+}
+
+/// The levels of a factor in their order, which the decoder forgets when it joins row groups.
+fn first_dictionary(bytes: &Bytes, footer: &ArrowReaderMetadata, at: usize) -> Result<Vec<String>, ParquetError> {
+    let first = first_rows(bytes, footer, &[at], 1)?;
+    let levels = first[0].as_any_dictionary().values().as_string::<i32>().iter().flatten();
+    Ok(levels.filter(|level| !level.is_empty()).map(str::to_owned).collect())
 }

@@ -3,6 +3,7 @@
 use arrow_array::{BooleanArray, Int64Array, LargeStringArray};
 
 use super::notes::{list, quote};
+use super::number::EXACT_LIMIT;
 use super::{Notes, Open, Options, Type};
 use crate::base::{Diagnostic, count, suggest};
 use crate::methods::data::MISSING;
@@ -53,6 +54,8 @@ pub fn with_test_file<'a>(
 fn type_of(values: &Values) -> Option<Type> {
     match values {
         _ if values.gaps() == values.len() => None,
+        // As numbers, long identifiers would lose digits.
+        Values::Integer(all) if all.iter().flatten().any(|n| (n as f64).abs() >= EXACT_LIMIT) => Some(Type::Integer),
         Values::Number(_) | Values::Integer(_) => Some(Type::Number),
         Values::Boolean(_) => Some(Type::Boolean),
         Values::Category { .. } => Some(Type::Category),

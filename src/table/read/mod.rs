@@ -95,9 +95,8 @@ fn read_file<'a>(open: Open<'a>, options: &Options, notes: &mut Notes) -> Result
     let mut bytes = Vec::new();
     reader.read_to_end(&mut bytes).map_err(source::unreadable)?;
     if is_workbook {
-        let text = workbook::sheet_as_text(&bytes, options, notes)?;
-        let decimal = options.decimal.or(Some(Decimal::Point));
-        let options = Options { separator: Some(b','), decimal, ..options.clone() };
+        let (text, decimal) = workbook::sheet_as_text(&bytes, options, notes)?;
+        let options = Options { separator: Some(b','), decimal: Some(decimal), ..options.clone() };
         let open = || Ok(Window::new(Box::new(text.as_bytes())));
         return Ok((
             finished(open().and_then(|window| csv::read(window, &open, Origin::Sheet, &options, notes)))?,

@@ -93,7 +93,7 @@ pub fn spelled(text: &str, decimal: Decimal) -> Option<Number> {
 }
 
 /// The ASCII form of a full-width character or a typographic minus.
-fn narrow(character: char) -> char {
+pub fn narrow(character: char) -> char {
     match character {
         '\u{FF01}'..='\u{FF5E}' => char::from((character as u32 - 0xFEE0) as u8),
         '−' | '–' => '-',

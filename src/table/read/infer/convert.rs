@@ -2,7 +2,6 @@
 
 use arrow_array::builder::LargeStringBuilder;
 use jiff::civil::DateTime;
-use rustc_hash::FxHashSet;
 
 use super::{Sort, Sorted, Spelled, Typed, from_numbers};
 use crate::base::{Diagnostic, suggest};
@@ -52,8 +51,13 @@ impl Sorted<'_> {
     }
 
     pub(super) fn numbers(&self) -> Result<Typed, Diagnostic> {
+        self.numbers_before("")
+    }
+
+    pub(super) fn numbers_before(&self, suffix: &str) -> Result<Typed, Diagnostic> {
         let (mut unit, mut grouped) = (None, false);
         let numbers = self.meanings(|code, text| {
+            let text = text.strip_suffix(suffix).unwrap_or(text);
             let number = self.habits.number(text).ok_or_else(|| self.not_a_number(code))?;
             if self.is_ambiguous(text) {
                 return Err(self
@@ -192,9 +196,8 @@ impl Sorted<'_> {
             })
             .collect::<Option<_>>()?;
         let levels = levels.finish();
-        let folded: FxHashSet<String> = levels.iter().map(|level| level.to_lowercase().replace('’', "'")).collect();
-        if folded.len() < levels.len() {
-            remarks.push("labels that differ only in capitals or apostrophes are kept apart".to_owned());
+        if self.lookalikes().is_some() {
+            remarks.push("labels that differ only in capitals or punctuation are kept apart".to_owned());
         }
         let codes = self.words.expand(&recoded).collect::<Vec<u32>>().into();
         Some(Typed { column: Column::new(self.name, Values::Category { codes, levels }), remarks })

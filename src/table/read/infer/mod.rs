@@ -12,6 +12,7 @@ use super::number::{self, Number};
 use super::words::Words;
 use super::{Decimal, Notes, Options, Type};
 use crate::base::Diagnostic;
+use crate::table::limits::MAX_CATEGORIES;
 use crate::table::{Column, Values, date, spelling};
 
 mod convert;
@@ -261,13 +262,9 @@ impl<'a> Sorted<'a> {
                     "use one decimal mark in the file and name it with `decimal`, or say `types: {{{name}: category}}`"
                 )));
         }
-        if numbers == 0 || are_labels {
-            let has_unit = |code| self.text(code).split_once(' ').is_some_and(|(n, _)| self.habits.number(n).is_some());
-            let labels = self.category();
-            return Ok(match distinct_words > FEW && word_codes.clone().all(has_unit) {
-                true => labels.remark("numbers with words after them are read as categories"),
-                false => labels,
-            });
+        // `inf` is also a word.
+        if are_labels || self.codes(&[Sort::Number]).all(|code| self.text(code).ends_with(char::is_alphabetic)) {
+            return self.labels_unless_measurements();
         }
         let is_scale = distinct_numbers <= FEW && words > (known / 20).max(2);
         let are_identifiers = distinct_words > FEW && words > known / 10;
@@ -279,6 +276,39 @@ impl<'a> Sorted<'a> {
             return Err(self.not_a_number(first_word));
         }
         Ok(self.category().remark("numbers and words are mixed, so all are read as categories"))
+    }
+
+    /// `39.1 mm` is a measurement if the whole column has that unit; a few whole `36 months` are labels.
+    fn labels_unless_measurements(&self) -> Result<Typed, Diagnostic> {
+        let first = self.known_codes().next().map(|code| self.text(code)).unwrap_or_default();
+        let unit = first.rfind(' ').map_or("", |space| &first[space..]);
+        let number = |code| self.habits.number(self.text(code).strip_suffix(unit)?).map(|number| number.value);
+        let is_unit = unit.trim().starts_with(|first: char| first.is_alphabetic() || first == '°');
+        if is_unit
+            && let Some(numbers) = self.known_codes().map(number).collect::<Option<Vec<f64>>>()
+            && (numbers.len() > FEW || numbers.iter().any(|number| number.fract() != 0.0))
+        {
+            return Ok(self.numbers_before(unit)?.remark("the unit after each number is dropped"));
+        }
+        if self.habits.options.target.as_deref() == Some(self.name)
+            && let Some((first, second)) = self.lookalikes()
+        {
+            let fault = format!("is nearly the class {}, and would be a class of its own", quote(&self.text(first)));
+            let help = format!("spell them alike, or say `types: {{{}: category}}` if they differ", self.name);
+            return Err(self.bad_cell(second, &fault).help(help));
+        }
+        Ok(self.category())
+    }
+
+    /// Two labels that differ only as one label does when people type it. Single letters are codes, whose case counts.
+    fn lookalikes(&self) -> Option<(usize, usize)> {
+        let mut seen = rustc_hash::FxHashMap::default();
+        self.known_codes().take(MAX_CATEGORIES).find_map(|code| {
+            let text = self.text(code);
+            let folded = text.trim_end_matches('.').replace('’', "'").chars().map(number::narrow).collect::<String>();
+            let first = *seen.entry(folded.to_lowercase()).or_insert(code);
+            (folded.len() > 1 && first != code && self.text(first) != text).then_some((first, code))
+        })
     }
 
     fn not_a_number(&self, code: usize) -> Diagnostic {
