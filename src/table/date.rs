@@ -2,6 +2,7 @@
 
 use jiff::civil::{DateTime, Time};
 use jiff::fmt::strtime::BrokenDownTime;
+use jiff::fmt::temporal::DateTimePrinter;
 use jiff::{Timestamp, tz::Offset};
 
 /// What the user is told about a column of dates.
@@ -9,7 +10,18 @@ pub const REMARK: &str = "dates are not learned from, unless `types` makes them 
 
 /// `2024-01-31`, or `2024-01-31T09:30:00` if it is not midnight.
 pub fn iso(moment: DateTime) -> String {
-    if moment.time() == Time::midnight() { moment.date().to_string() } else { moment.to_string() }
+    let mut text = String::new();
+    push_iso(moment, &mut text);
+    text
+}
+
+pub fn push_iso(moment: DateTime, text: &mut String) {
+    let printer = DateTimePrinter::new();
+    // Printing to a string cannot fail.
+    let _ = match moment.time() == Time::midnight() {
+        true => printer.print_date(&moment.date(), text),
+        false => printer.print_datetime(&moment, text),
+    };
 }
 
 /// The moment in UTC, if it lies between the years -9999 and 9999.
@@ -47,13 +59,15 @@ pub fn parse(text: &str, day_first: bool) -> Option<DateTime> {
         return None;
     }
     if text.as_bytes()[4] == b'-' {
+        let has_offset = text.bytes().skip(10).any(|byte| matches!(byte, b'Z' | b'z' | b'+' | b'-'));
         let with_offset = || text.parse().ok().map(|moment| Offset::UTC.to_datetime(moment));
-        if let Some(moment) = (text.len() > 16).then(with_offset).flatten().or_else(|| text.parse().ok()) {
+        if let Some(moment) = has_offset.then(with_offset).flatten().or_else(|| text.parse().ok()) {
             return Some(moment);
         }
     }
     let by_order = if day_first { DAY_FIRST } else { MONTH_FIRST };
-    DATES.iter().chain(&by_order).find_map(|format| {
+    let first_mark = text.bytes().find(|byte| !byte.is_ascii_alphanumeric())?;
+    by_order.iter().chain(&DATES).filter(|format| format.as_bytes()[2] == first_mark).find_map(|format| {
         let (parts, length) = BrokenDownTime::parse_prefix(format, text).ok()?;
         // `%Y` also takes the 24 of 31/01/24.
         let date = parts.to_date().ok().filter(|date| date.year() >= 1000)?;
@@ -61,7 +75,9 @@ pub fn parse(text: &str, day_first: bool) -> Option<DateTime> {
             "" => Some(date.into()),
             rest => {
                 let rest = rest.strip_prefix([' ', ',', 'T'])?.trim_start();
-                TIMES.iter().find_map(|format| Time::strptime(format, rest).ok()).map(|time| date.to_datetime(time))
+                let by_format = || TIMES.iter().find_map(|format| Time::strptime(format, rest).ok());
+                let is_iso = rest.as_bytes().get(2) == Some(&b':') && !rest.contains(['+', '-', '[']);
+                is_iso.then(|| rest.parse().ok()).flatten().or_else(by_format).map(|time| date.to_datetime(time))
             }
         }
     })

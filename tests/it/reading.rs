@@ -118,7 +118,7 @@ fn other_ways_to_save_a_file_give_the_same_table() {
 }
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap()
 }
@@ -191,6 +191,8 @@ fn bad_files_are_refused_by_place_and_cause() {
     refuses("", &["empty"]);
     refuses("a\0,\0b\0\n\0", &["encoding: utf-16le"]);
     refuses(&gzip(CLEAN.as_bytes())[..100], &["gzip", "cut short"]);
+    let megabyte = gzip(format!("{}\n", "a".repeat(1 << 20)).as_bytes());
+    refuses([gzip(b"x\n"), megabyte.repeat(200)].concat(), &["expands to over 128 MB"]);
     refuses("PK\x03\x04 and no more", &["not a readable Excel file"]);
     refuses("PAR1\x15 and no more", &["not a readable Parquet file"]);
     refuses("x".repeat(70 << 20), &["longer than 64 MB"]);
@@ -272,9 +274,9 @@ fn what_we_write_as_csv_reads_back() {
         "\t=cmd",
     ];
     let mut random = JavaRandom::new(1);
-    for _ in 0..300 {
+    for _ in 0..500 {
         let (rows, mut names) = (2 + random.below(6), texts.to_vec());
-        names.retain(|name| name.parse::<f64>().is_err());
+
         random.shuffle(&mut names);
         let columns = names.iter().take(1 + random.below(3)).map(|name| match random.below(2) {
             0 => Column::numbers(*name, (0..rows).map(|_| [f64::NAN, -random.unit(), 1e300][random.below(3)])),

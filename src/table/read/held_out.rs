@@ -5,7 +5,7 @@ use arrow_array::{BooleanArray, Int64Array, LargeStringArray};
 use super::notes::{list, quote};
 use super::number::EXACT_LIMIT;
 use super::{Notes, Open, Options, Type};
-use crate::base::{Diagnostic, count, suggest};
+use crate::base::{Diagnostic, suggest};
 use crate::methods::data::MISSING;
 use crate::table::levels::Levels;
 use crate::table::{Cell, Column, Role, Table, Values, date, limits};
@@ -96,10 +96,8 @@ fn append(column: &Column, more: &Values, notes: &mut Notes) -> Column {
         (first, _) => {
             let ((codes, levels), (more_codes, more_levels)) = (first.as_categories(), more.as_categories());
             let recoded = Levels::new(&levels).recode(&more_codes, &more_levels);
-            let unseen = recoded.iter().filter(|&&code| code == MISSING).count() - more.gaps();
-            if unseen > 0 {
-                let cells = count(unseen, "cell");
-                notes.on_column(&column.name, format!("categories unseen in training are read as missing ({cells})"));
+            if recoded.iter().filter(|&&code| code == MISSING).count() > more.gaps() {
+                notes.on_column(&column.name, "categories unseen in training are read as missing");
             }
             let all = Values::Category { codes: [&codes[..], &recoded].concat().into(), levels };
             match first {

@@ -19,6 +19,7 @@ mod workbook;
 use std::io::Read;
 
 use encoding_rs::Encoding;
+use rustc_hash::FxHashMap;
 
 use super::{Column, Role, Table, Values, parquet};
 use crate::base::Diagnostic;
@@ -60,9 +61,10 @@ pub fn read_arff(bytes: &[u8]) -> Result<Table, Diagnostic> {
 /// CSV as a program writes it: UTF-8, commas, the names on the first line, and text that is meant as it stands.
 /// Text in a column named like one of `like` stays text, and keeps that column's order of levels.
 pub fn read_plain_csv(bytes: &[u8], like: &[&Column]) -> Result<Table, Diagnostic> {
-    let labels = || like.iter().filter(|column| matches!(column.values, Values::Category { .. } | Values::Text(_)));
+    let labels = like.iter().filter(|column| matches!(column.values, Values::Category { .. } | Values::Text(_)));
+    let models: FxHashMap<&String, &Values> = labels.map(|column| (&column.name, &column.values)).collect();
     let options = Options {
-        types: labels().map(|column| (column.name.clone(), Type::Text)).collect(),
+        types: models.keys().map(|&name| (name.clone(), Type::Text)).collect(),
         separator: Some(b','),
         decimal: Some(Decimal::Point),
         header: Some(1),
@@ -73,9 +75,8 @@ pub fn read_plain_csv(bytes: &[u8], like: &[&Column]) -> Result<Table, Diagnosti
     let mut table =
         finished(open().and_then(|w| csv::read(w, &open, Origin::Program, &options, &mut Notes::default())))?;
     for column in &mut table.columns {
-        let model = labels().find(|model| model.name == column.name);
-        if let (Some(Values::Category { levels, .. }), Values::Text(texts)) = (model.map(|m| &m.values), &column.values)
-        {
+        let model = models.get(&column.name);
+        if let (Some(Values::Category { levels, .. }), Values::Text(texts)) = (model, &column.values) {
             column.values = super::levels::Levels::new(levels).encode(texts);
         }
         column.role = column.role.filter(|_| model.is_none());

@@ -46,8 +46,8 @@ pub fn plain(text: &str, decimal: Decimal) -> Option<f64> {
 pub fn is_code(text: &str) -> bool {
     let digits = text.strip_prefix('-').filter(|digits| digits.len() > 15).unwrap_or(text);
     let is_padded = digits.len() > 1 && digits.starts_with('0');
-    let is_long = || digits.len() > 15 && digits.parse().is_ok_and(|value: f64| value >= EXACT_LIMIT);
-    (is_padded || is_long()) && digits.bytes().all(|byte| byte.is_ascii_digit())
+    let is_long = (digits.len(), digits) >= (16, "9007199254740992");
+    (is_padded || is_long) && digits.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// Also with grouped thousands, a currency or percent sign, full-width digits, and an accountant's minus.
@@ -55,7 +55,7 @@ pub fn spelled(text: &str, decimal: Decimal) -> Option<Number> {
     if let Some(value) = plain(text, decimal) {
         return Some(Number { value, unit: None, grouped: false });
     }
-    if text.bytes().any(|byte| byte.is_ascii_alphabetic()) {
+    if text.bytes().any(|byte| byte.is_ascii_alphabetic() || byte == b':' || byte == b'/') {
         return None;
     }
     let text: String = text.chars().map(narrow).collect();

@@ -64,7 +64,7 @@ impl Read for Gzip<'_> {
         let damaged = |error| io::Error::other(format!("the gzip data is damaged or cut short ({error})"));
         let length = self.decoder.read(buffer).map_err(damaged)?;
         self.unpacked += length as u64;
-        limits::check_expansion(u64::MAX - self.decoder.get_ref().limit(), self.unpacked).map_err(io::Error::other)?;
+        limits::check_unpacking(u64::MAX - self.decoder.get_ref().limit(), self.unpacked).map_err(io::Error::other)?;
         Ok(length)
     }
 }

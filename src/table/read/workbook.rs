@@ -59,14 +59,14 @@ fn check_unpacked_size(bytes: &[u8]) -> Result<(), Diagnostic> {
     let Ok(mut archive) = zip::ZipArchive::new(Cursor::new(bytes)) else { return Ok(()) };
     let (stored, mut unpacked) = (bytes.len() as u64, 0);
     // Deflate expands at most about a thousandfold.
-    if limits::check_expansion(stored, 1100 * stored).is_ok() {
+    if limits::check_unpacking(stored, 1100 * stored).is_ok() {
         return Ok(());
     }
     for at in 0..archive.len() {
         let Ok(mut part) = archive.by_index(at) else { continue };
         while let Ok(length @ 1..) = io::copy(&mut io::Read::take(&mut part, 1 << 24), &mut io::sink()) {
             unpacked += length;
-            limits::check_expansion(stored, unpacked)?;
+            limits::check_unpacking(stored, unpacked)?;
         }
     }
     Ok(())

@@ -8,7 +8,7 @@ use crate::table::{Cell, Column, Values};
 
 pub fn write(columns: &[Column], rows: usize, guarded: bool, out: &mut dyn Write) -> io::Result<()> {
     let mut header = String::new();
-    join(&mut header, ",", columns, |column, line| push_text(&column.name, guarded, false, line));
+    join(&mut header, ",", columns, |column, line| push_text(&column.name, guarded, true, line));
     header.push('\n');
     out.write_all(header.as_bytes())?;
     let have_words: Vec<bool> = columns.iter().map(|column| has_words(&column.values)).collect();

@@ -97,7 +97,8 @@ pub fn find(text: &str, least_rows: usize, spelled: Spelled, options: &Options) 
         names,
         quotes_all_text: has_names
             && header.fields.iter().all(|field| field.is_empty() || is_quoted(field))
-            && !header.cells.iter().all(|cell| spelling::needs_quotes(cell)),
+            && (0..header.cells.len())
+                .any(|at| !spelling::needs_quotes(&header.cells[at]) && header.number(at).is_none()),
         titles: at,
         data_start: if has_names { header.end } else { header.start },
         sample: data.iter().map(|row| row.cells.iter().map(Cow::to_string).collect()).collect(),
@@ -183,7 +184,8 @@ fn header_position(rows: &[Row]) -> usize {
     if is_header { full } else { first }
 }
 
-/// Whether the supposed names are like the rows below. Years or positions, in rising order, are names.
+/// Whether the supposed names are like the rows below. Rising years or positions are names, as are numbers
+/// that alone have quotes.
 fn is_data(header: &Row, below: &[Row]) -> bool {
     let columns = 0..header.cells.len();
     let is_numeric =
@@ -193,6 +195,12 @@ fn is_data(header: &Row, below: &[Row]) -> bool {
     if numbers.is_empty()
         || columns.clone().filter(is_numeric).any(is_named)
         || !columns.clone().any(|c| is_numeric(&c))
+    {
+        return false;
+    }
+    let has_bare_field = |row: &Row| row.fields.iter().any(|field| !field.is_empty() && !is_quoted(field));
+    if columns.clone().all(|at| header.number(at).is_none() || is_quoted(header.fields[at]))
+        && below.iter().any(has_bare_field)
     {
         return false;
     }

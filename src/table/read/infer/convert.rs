@@ -88,9 +88,9 @@ impl Sorted<'_> {
 
     pub(super) fn integers(&self) -> Result<Typed, Diagnostic> {
         let integers = self.meanings(|code, text| {
-            let number = self.habits.number(text).map(|number| number.value).filter(|_| !self.is_ambiguous(text));
-            let whole = number.filter(|value| value.fract() == 0.0 && value.abs() < number::EXACT_LIMIT);
-            let integer = text.parse().ok().or(whole.map(|value| value as i64));
+            let number = || self.habits.number(text).map(|number| number.value).filter(|_| !self.is_ambiguous(text));
+            let is_whole = |value: &f64| value.fract() == 0.0 && value.abs() < number::EXACT_LIMIT;
+            let integer = text.parse().ok().or_else(|| number().filter(is_whole).map(|value| value as i64));
             integer.ok_or_else(|| self.bad_cell(code, "is not a whole number"))
         })?;
         Ok(self.typed(Values::Integer(self.words.expand(&integers).collect())))
@@ -128,9 +128,15 @@ impl Sorted<'_> {
 
     pub(super) fn dates(&self) -> Result<Typed, Diagnostic> {
         let moments = self.moments()?;
-        let spelled: Vec<Option<String>> = moments.iter().map(|moment| moment.map(date::iso)).collect();
-        let texts = self.words.codes.iter().map(|&code| spelled[code as usize].as_deref()).collect();
-        let Typed { column, remarks } = self.typed(Values::Text(texts));
+        let (mut texts, mut text) = (LargeStringBuilder::with_capacity(self.words.codes.len(), 0), String::new());
+        for moment in self.words.expand(&moments) {
+            text.clear();
+            texts.append_option(moment.map(|moment| {
+                date::push_iso(moment, &mut text);
+                &text
+            }));
+        }
+        let Typed { column, remarks } = self.typed(Values::Text(texts.finish()));
         Ok(Typed { column: column.with_role(Role::Aside), remarks }.remark(date::REMARK))
     }
 

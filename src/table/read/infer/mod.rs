@@ -303,7 +303,7 @@ impl<'a> Sorted<'a> {
     /// Two labels that differ only as one label does when people type it. Single letters are codes, whose case counts.
     fn lookalikes(&self) -> Option<(usize, usize)> {
         let mut seen = rustc_hash::FxHashMap::default();
-        self.known_codes().take(MAX_CATEGORIES).find_map(|code| {
+        self.codes(&[Sort::Word, Sort::Boolean]).take(MAX_CATEGORIES).find_map(|code| {
             let text = self.text(code);
             let folded = text.trim_end_matches('.').replace('’', "'").chars().map(number::narrow).collect::<String>();
             let first = *seen.entry(folded.to_lowercase()).or_insert(code);
