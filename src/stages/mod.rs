@@ -25,11 +25,15 @@ mod impute;
 
 mod pareto;
 
+mod partition;
+
 mod read;
 
 mod select;
 
 mod split;
+
+mod survey;
 
 pub use reference::Reference;
 pub use registry::{Kind, Registry};

@@ -22,6 +22,7 @@ impl Default for Registry {
             Kind::of::<super::impute::Impute>("impute"),
             Kind::of::<super::filter::Filter>("filter"),
             Kind::of::<super::split::Split>("split"),
+            Kind::of::<super::partition::Partition>("partition"),
             // Learning
             Kind::of::<super::classify::Classify>("classify"),
             // Selection
@@ -33,7 +34,13 @@ impl Default for Registry {
             Kind::of::<super::pareto::Pareto>("pareto"),
             Kind::of::<super::frequency::Frequency>("frequency"),
             // Surveys
-
+            Kind::of::<super::survey::Nps>("nps"),
+            Kind::of::<super::survey::Distance>("distance"),
+            Kind::of::<super::survey::Dendrogram>("dendrogram"),
+            Kind::of::<super::survey::Hamis>("hamis"),
+            Kind::of::<super::survey::ActionRules>("action_rules"),
+            Kind::of::<super::survey::CompareRules>("compare_rules"),
+            Kind::of::<super::survey::Recommend>("recommend"),
             // The user's code
         ];
         Self { kinds }

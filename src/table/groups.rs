@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Cell, Column, Label, Table};
+use super::{Cell, Column, Label, Role, Table, Values};
 use crate::base::Diagnostic;
+use crate::methods::data::MISSING;
 
 /// Groups are numbered in order of their first rows.
 #[derive(Clone, Debug)]
@@ -41,6 +42,29 @@ impl Table {
         let keys = columns.iter().map(|column| Column::new(&column.name, column.values.take(&firsts))).collect();
         Ok(Groups { of_row, rows, keys })
     }
+
+    /// These rows as a table that owes nothing to the others, so that editing those leaves its digest alone: the rows
+    /// are numbered afresh, and categories other than the target lose the levels that do not occur.
+    pub fn part(&self, rows: &[u32]) -> Self {
+        let mut part = self.take(rows).with_row_numbers(None);
+        for column in part.columns.iter_mut().filter(|column| column.role != Some(Role::Target)) {
+            let Values::Category { codes, levels } = &column.values else { continue };
+            let mut used: Vec<u32> = codes.iter().copied().filter(|&code| code != MISSING).collect();
+            used.sort_unstable();
+            used.dedup();
+            column.values = Values::Category {
+                codes: codes.iter().map(|code| used.binary_search(code).map_or(MISSING, |at| at as u32)).collect(),
+                levels: used.iter().map(|&code| levels[code as usize].clone()).collect(),
+            };
+        }
+        part
+    }
+}
+
+/// An order for names that does not depend on where they stood: numbers by value, then texts by their bytes.
+pub fn by_name(a: &str, b: &str) -> std::cmp::Ordering {
+    let number = |name: &str| name.parse().ok().filter(|number: &f64| number.is_finite()).unwrap_or(f64::INFINITY);
+    number(a).total_cmp(&number(b)).then_with(|| a.cmp(b))
 }
 
 impl Groups {
