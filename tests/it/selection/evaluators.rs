@@ -15,7 +15,7 @@ use labbook::table::NamedDataset;
 use labbook::table::read::{Notes, Options, read};
 use serde_json::{Value, json};
 
-use super::weka::TABLES;
+use super::weka::{TABLES, assert_none, tolerance};
 use crate::support::{reference, reference_json, repository};
 
 fn load(path: &Path, target: Option<&str>) -> NamedDataset {
@@ -191,11 +191,11 @@ fn subset_merits_match_on_every_table() {
             for (key, evaluator) in &evaluators {
                 let Some(expected) = record.pointer(key).and_then(Value::as_f64) else { continue };
                 let found = evaluator.merit(&subset);
-                if (found - expected).abs() > 1e-9 || found.is_nan() {
+                if (found - expected).abs() > tolerance(table, key) || found.is_nan() {
                     misses.push(format!("{table}{key} of {} columns: {found}, not {expected}", subset.len()));
                 }
             }
         }
     }
-    super::weka::assert_none(misses);
+    assert_none(misses);
 }
