@@ -24,14 +24,16 @@ impl Genetic {
 
     fn breed(&self, parents: &[Scored], columns: usize, random: &mut JavaRandom) -> Vec<Subset> {
         let fitness = fitness(parents);
-        let running_total = |total: &mut f64, fitness: &f64| {
-            *total += fitness;
-            Some(*total)
-        };
-        let wheel: Vec<f64> = fitness.iter().scan(0.0, running_total).collect();
+        // The highest running total so far: negative merits make the total itself fall, and this can be bisected.
+        let (mut wheel, mut total, mut highest) = (Vec::with_capacity(parents.len()), 0.0, f64::NEG_INFINITY);
+        for share in &fitness {
+            total += share;
+            highest = highest.max(total);
+            wheel.push(highest);
+        }
         let spin = |random: &mut JavaRandom| {
-            let stop = random.unit() * wheel[wheel.len() - 1];
-            wheel.iter().position(|&total| total >= stop).unwrap_or(wheel.len() - 1)
+            let stop = random.unit() * total;
+            wheel.partition_point(|&reach| reach < stop || stop.is_nan()).min(wheel.len() - 1)
         };
         let mut children = vec![parents[leader(parents, fitness.iter().copied())].subset.clone(); 2];
         while children.len() < self.population {
