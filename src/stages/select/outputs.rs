@@ -9,8 +9,11 @@ use crate::table::{Column, Table};
 pub fn ports() -> [Port; 4] {
     [
         Port::new("columns", "Every predictor, and whether it is selected.").columns(&["column", "selected"]),
-        Port::new("summary", "The selection's merit and size, and how many distinct subsets the search scored.")
-            .columns(&["merit", "selected", "evaluations"]),
+        Port::new(
+            "summary",
+            "The selection's merit and size, and the number and mean size of the distinct subsets scored.",
+        )
+        .columns(&["merit", "selected", "evaluations", "mean_size"]),
         Port::new("ranking", "Each column's score alone, best first. Only `ranker` and `linear_forward` fill it.")
             .columns(&["column", "score"]),
         Port::new("front", "The subsets scored that no other beats on both size and merit. `ranker` leaves it empty.")
@@ -20,7 +23,7 @@ pub fn ports() -> [Port; 4] {
 
 /// `names` are the predictors'.
 pub fn tables(names: &[&str], outcome: &Outcome) -> Result<Outputs, Diagnostic> {
-    let Outcome { best, front, evaluations, ranking } = outcome;
+    let Outcome { best, front, effort, ranking } = outcome;
     let listed = |member: &Scored| member.subset.iter().map(|at| names[at as usize]).collect::<Vec<_>>().join(";");
     let columns = vec![
         Column::texts("column", names),
@@ -29,7 +32,8 @@ pub fn tables(names: &[&str], outcome: &Outcome) -> Result<Outputs, Diagnostic> 
     let summary = vec![
         Column::numbers("merit", [best.merit]),
         Column::counts("selected", [best.subset.len()]),
-        Column::counts("evaluations", [*evaluations]),
+        Column::counts("evaluations", [effort.subsets]),
+        Column::numbers("mean_size", [effort.columns as f64 / effort.subsets.max(1) as f64]),
     ];
     let ranking = vec![
         Column::texts("column", ranking.iter().map(|&(column, _)| names[column as usize])),

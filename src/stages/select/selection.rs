@@ -58,9 +58,10 @@ impl<'a> Selection<'a> {
         if let Some(filter) = self.stage.evaluator().filter() {
             return Ok(ranker.rank(&self.learn(|training| filter.scores(training))?));
         }
-        let outcome = ranker.rank(&self.wrapper(None)?.gains(self.task.progress)?);
+        let mut outcome = ranker.rank(&self.wrapper(None)?.gains(self.task.progress)?);
         // The empty subset was scored too.
-        Ok(Outcome { evaluations: outcome.evaluations + 1, ..outcome })
+        outcome.effort.add(1, 0);
+        Ok(outcome)
     }
 
     fn search(&self) -> Result<Outcome, Diagnostic> {

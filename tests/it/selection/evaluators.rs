@@ -9,7 +9,7 @@ use labbook::methods::data::{Dataset, Feature, MISSING};
 use labbook::methods::learn::{Classifier, Metric};
 use labbook::methods::random::JavaRandom;
 use labbook::methods::select::evaluate::{Cfs, Consistency, Protocol, Repetition, Training, Wrapper};
-use labbook::methods::select::search::Search;
+use labbook::methods::select::search::{Effort, Search};
 use labbook::methods::select::{Evaluator, Subset};
 use labbook::table::NamedDataset;
 use labbook::table::read::{Notes, Options, read};
@@ -150,7 +150,8 @@ fn evaluations_and_the_front_cover_the_subsets_asked_for() {
         let recorder = Recorder::default();
         let outcome = search.run_one(0, &recorder, 1, &Progress::default()).unwrap();
         let asked = recorder.0.lock().unwrap().clone();
-        assert_eq!(outcome.evaluations, asked.len(), "{search:?}");
+        let effort = Effort { subsets: asked.len(), columns: asked.iter().map(Subset::len).sum() };
+        assert_eq!(outcome.effort, effort, "{search:?}");
         for subset in asked {
             let mut no_larger = outcome.front.members().iter().filter(|member| member.subset.len() <= subset.len());
             assert!(no_larger.any(|member| member.merit >= recorder.merit(&subset)), "{search:?}");

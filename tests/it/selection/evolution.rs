@@ -62,6 +62,6 @@ fn runs_are_independent_and_the_best_wins() {
     assert!(runs.windows(2).all(|pair| pair[0].best != pair[1].best));
     let combined = Outcome::combine(runs.clone(), None).unwrap();
     assert_eq!(combined.best.merit, runs.iter().map(|run| run.best.merit).fold(0.0, f64::max));
-    assert_eq!(combined.evaluations, runs.iter().map(|run| run.evaluations).sum::<usize>());
+    assert_eq!(combined.effort.subsets, runs.iter().map(|run| run.effort.subsets).sum::<usize>());
     assert_eq!(Some(&combined.best), combined.front.members().last());
 }

@@ -33,8 +33,8 @@ pub const TABLES: [&str; 18] = [
 /// How far a score of C4.5 may be from WEKA's. Gaps give rows fractional weights, so probabilities that should tie
 /// differ in the last bit, by the order of the sums; an AUC counts those pairs as won or lost.
 pub fn tolerance(table: &str, score: &str) -> f64 {
-    let has_gaps =
-        ["agents", "arrhythmia", "breast-cancer", "hepatitis", "hypothyroid", "labor", "soybean", "vote"].contains(&table);
+    let has_gaps = ["agents", "arrhythmia", "breast-cancer", "hepatitis", "hypothyroid", "labor", "soybean", "vote"]
+        .contains(&table);
     if has_gaps && score.contains("weighted_auc") { 0.005 } else { 1e-9 }
 }
 
@@ -64,7 +64,9 @@ impl Comparison {
         fn agree(found: &Value, expected: &Value, within: f64) -> bool {
             match (found, expected) {
                 (Value::Number(a), Value::Number(b)) => (a.as_f64().unwrap() - b.as_f64().unwrap()).abs() <= within,
-                (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| agree(a, b, within)),
+                (Value::Array(a), Value::Array(b)) => {
+                    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| agree(a, b, within))
+                }
                 _ => found == expected,
             }
         }

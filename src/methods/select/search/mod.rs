@@ -25,10 +25,23 @@ use walk::Walk;
 pub struct Outcome {
     pub best: Scored,
     pub front: Front,
-    /// The distinct subsets that were scored, summed over the runs.
-    pub evaluations: usize,
+    pub effort: Effort,
     /// Columns with their merits alone, best first, if the search ranks them.
     pub ranking: Vec<(u32, f64)>,
+}
+
+/// The distinct subsets that were scored, and their sizes, summed over the runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Effort {
+    pub subsets: usize,
+    pub columns: usize,
+}
+
+impl Effort {
+    pub fn add(&mut self, subsets: usize, columns: usize) {
+        self.subsets += subsets;
+        self.columns += columns;
+    }
 }
 
 impl Search {
@@ -84,7 +97,7 @@ impl Outcome {
                 all.best = run.best;
             }
             run.front.members().iter().for_each(|member| all.front.offer(&member.subset, member.merit));
-            all.evaluations += run.evaluations;
+            all.effort.add(run.effort.subsets, run.effort.columns);
             all
         })
     }

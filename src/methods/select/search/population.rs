@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Front, Outcome};
+use super::{Effort, Front, Outcome};
 use crate::base::{Cancelled, Progress};
 use crate::methods::random::JavaRandom;
 use crate::methods::select::{Evaluator, Scored, Subset, TOLERANCE};
@@ -14,12 +14,14 @@ pub struct Scoreboard<'a> {
     /// Where each subset's merit is in `merits`.
     places: FxHashMap<[u64; 2], usize>,
     merits: Vec<f64>,
+    effort: Effort,
     pub front: Front,
 }
 
 impl<'a> Scoreboard<'a> {
     pub fn new(evaluator: &'a dyn Evaluator, progress: &'a Progress) -> Self {
-        Self { evaluator, progress, places: FxHashMap::default(), merits: Vec::new(), front: Front::default() }
+        let (places, merits, effort, front) = Default::default();
+        Self { evaluator, progress, places, merits, effort, front }
     }
 
     pub fn columns(&self) -> usize {
@@ -38,6 +40,7 @@ impl<'a> Scoreboard<'a> {
         for (subset, merit) in fresh.iter().zip(self.evaluator.merits(&fresh)) {
             self.front.offer(subset, merit);
             self.merits.push(merit);
+            self.effort.add(1, subset.len());
         }
         self.progress.advance(subsets.len() as u64)?;
         Ok(subsets
@@ -48,7 +51,7 @@ impl<'a> Scoreboard<'a> {
     }
 
     pub fn finish(self, best: Scored) -> Outcome {
-        Outcome { best, front: self.front, evaluations: self.merits.len(), ranking: Vec::new() }
+        Outcome { best, front: self.front, effort: self.effort, ranking: Vec::new() }
     }
 }
 

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Front, Outcome};
+use super::{Effort, Front, Outcome};
 use crate::methods::select::{Scored, Subset};
 
 /// Scores this close to 0 are what rounding leaves of 0.
@@ -29,7 +29,12 @@ impl Ranker {
             &ranking[..ranking.partition_point(|&(_, score)| score > threshold).min(self.top.unwrap_or(usize::MAX))];
         let merit = kept.iter().fold(0.0, |sum, (_, score)| sum + score) / kept.len().max(1) as f64;
         let best = Scored { subset: Subset::of(scores.len(), kept.iter().map(|&(column, _)| column)), merit };
-        Outcome { best, front: Front::default(), evaluations: scores.len(), ranking }
+        Outcome {
+            best,
+            front: Front::default(),
+            effort: Effort { subsets: scores.len(), columns: scores.len() },
+            ranking,
+        }
     }
 }
 

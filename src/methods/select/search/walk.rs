@@ -2,7 +2,7 @@
 //!
 //! The count comes from a list of the rounds, not of the subsets, of which a wide table has many millions.
 
-use super::{Front, Outcome};
+use super::{Effort, Front, Outcome};
 use crate::base::{Cancelled, Progress};
 use crate::methods::select::{Evaluator, Scored, Subset};
 
@@ -11,7 +11,7 @@ pub struct Walk<'a> {
     progress: &'a Progress,
     start: Subset,
     rounds: Vec<Round>,
-    evaluations: usize,
+    effort: Effort,
     front: Front,
 }
 
@@ -23,7 +23,7 @@ struct Round {
 impl<'a> Walk<'a> {
     pub fn new(evaluator: &'a dyn Evaluator, progress: &'a Progress) -> Self {
         let start = Subset::empty(evaluator.columns());
-        Self { evaluator, progress, start, rounds: Vec::new(), evaluations: 0, front: Front::default() }
+        Self { evaluator, progress, start, rounds: Vec::new(), effort: Effort::default(), front: Front::default() }
     }
 
     pub fn columns(&self) -> usize {
@@ -36,7 +36,7 @@ impl<'a> Walk<'a> {
             self.start = Subset::full(self.columns());
         }
         let merit = self.evaluator.merit(&self.start);
-        self.evaluations += 1;
+        self.effort.add(1, self.start.len());
         self.front.offer(&self.start, merit);
         Scored { subset: self.start.clone(), merit }
     }
@@ -45,8 +45,9 @@ impl<'a> Walk<'a> {
     pub fn neighbours(&mut self, parent: &Subset, flips: &[u32]) -> Result<Vec<f64>, Cancelled> {
         let merits = self.evaluator.neighbours(parent, flips);
         let seen = self.seen_around(parent);
-        let fresh = flips.iter().filter(|&&column| !seen.contains(column)).count();
-        self.evaluations += fresh;
+        let fresh = flips.iter().filter(|&&column| !seen.contains(column));
+        let (fresh, removals) = (fresh.clone().count(), fresh.filter(|&&column| parent.contains(column)).count());
+        self.effort.add(fresh, fresh * (parent.len() + 1) - 2 * removals);
         self.rounds.push(Round { parent: parent.clone(), flips: Subset::of(self.columns(), flips.iter().copied()) });
         for removes in [true, false] {
             let alike = flips.iter().zip(&merits).filter(|&(&column, _)| parent.contains(column) == removes);
@@ -59,7 +60,7 @@ impl<'a> Walk<'a> {
     }
 
     pub fn finish(self, best: Scored) -> Outcome {
-        Outcome { best, front: self.front, evaluations: self.evaluations, ranking: Vec::new() }
+        Outcome { best, front: self.front, effort: self.effort, ranking: Vec::new() }
     }
 
     /// The outcome where there is nothing to search.
