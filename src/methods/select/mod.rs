@@ -9,6 +9,8 @@ mod parallel;
 pub mod search;
 mod subset;
 
+use serde::{Deserialize, Serialize};
+
 pub use subset::Subset;
 
 /// Scores subsets of columns. A higher merit is better, and a subset's merit never depends on earlier calls.
@@ -29,10 +31,13 @@ pub trait Evaluator: Sync {
     fn neighbours(&self, parent: &Subset, flips: &[u32]) -> Vec<f64> {
         parallel::map(flips.len(), self.cost(), |index| self.merit(&parent.flipped(flips[index])))
     }
+
+    /// Has the last word on the subset that a search chose.
+    fn complete(&self, _subset: &mut Subset) {}
 }
 
 /// A subset and its merit.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Scored {
     pub subset: Subset,
     pub merit: f64,

@@ -1,7 +1,9 @@
 //! A set of columns.
 
+use serde::{Deserialize, Serialize};
+
 /// One bit for each column of a table.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 pub struct Subset {
     words: Box<[u64]>,
 }

@@ -65,25 +65,25 @@ impl<'a> Selection<'a> {
     }
 
     fn search(&self) -> Result<Outcome, Diagnostic> {
-        let search = &self.stage.search;
-        let runs = |evaluator: &dyn Evaluator| search.run_all(evaluator, self.task.seed, self.task.progress);
-        let combine = |runs, judge| Outcome::combine(runs, judge).ok_or_else(|| Diagnostic::usage("`runs` is 0"));
-        match self.stage.evaluator() {
+        // Made first, so that impossible folds fail before the search and not after it.
+        let final_folds = self.stage.search.budget().and_then(|budget| budget.final_folds);
+        let judge = final_folds.map(|folds| self.wrapper(Some(folds))).transpose()?;
+        let evaluator = self.evaluator()?;
+        let runs = self.stage.search.run_all(&*evaluator, self.task.seed, self.task.progress)?;
+        let outcome = Outcome::combine(runs, judge.as_ref().map(|judge| judge as &dyn Evaluator));
+        let mut outcome = outcome.ok_or_else(|| Diagnostic::usage("`runs` is 0"))?;
+        evaluator.complete(&mut outcome.best.subset);
+        Ok(outcome)
+    }
+
+    fn evaluator(&self) -> Result<Box<dyn Evaluator>, Diagnostic> {
+        Ok(match self.stage.evaluator() {
             Choice::Cfs { locally_predictive } => {
-                let cfs = self.learn(Cfs::new)?;
-                let mut outcome = combine(runs(&cfs)?, None)?;
-                if locally_predictive {
-                    cfs.add_locally_predictive(&mut outcome.best.subset);
-                }
-                Ok(outcome)
+                Box::new(self.learn(Cfs::new)?.locally_predictive(locally_predictive))
             }
-            Choice::Consistency => combine(runs(&self.learn(Consistency::new)?)?, None),
-            _ => {
-                let final_folds = search.budget().and_then(|budget| budget.final_folds);
-                let judge = final_folds.map(|folds| self.wrapper(Some(folds))).transpose()?;
-                combine(runs(&self.wrapper(None)?)?, judge.as_ref().map(|judge| judge as &dyn Evaluator))
-            }
-        }
+            Choice::Consistency => Box::new(self.learn(Consistency::new)?),
+            _ => Box::new(self.wrapper(None)?),
+        })
     }
 
     /// Gives a filter the training rows.

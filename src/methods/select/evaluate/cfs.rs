@@ -30,6 +30,7 @@ pub struct Cfs {
     matrix_bytes: AtomicUsize,
     /// The last parent of a stepwise round, which the next one differs little from.
     last: Mutex<Option<Sums>>,
+    locally_predictive: bool,
 }
 
 /// What the merits of a subset and of its neighbours are made of.
@@ -56,25 +57,13 @@ impl Cfs {
             varying.extend(column.map(|(_, column)| column));
         }
         let matrix = varying.iter().map(|_| OnceLock::new()).collect();
-        Ok(Self { relevance, places, varying, matrix, matrix_bytes: AtomicUsize::new(0), last: Mutex::new(None) })
+        let (matrix_bytes, last) = Default::default();
+        Ok(Self { relevance, places, varying, matrix, matrix_bytes, last, locally_predictive: false })
     }
 
-    /// Adds, by falling relevance, each column that is closer to the class than to any column chosen so far.
-    pub fn add_locally_predictive(&self, subset: &mut Subset) {
-        let relevance = |column: u32| self.relevance[column as usize];
-        let mut others: Vec<u32> = (0..self.columns() as u32).filter(|&column| !subset.contains(column)).collect();
-        others.sort_by_key(|&column| std::cmp::Reverse(relevance(column)));
-        let mut members: Vec<u32> = subset.iter().collect();
-        for column in others {
-            let between = |&member: &u32| match (self.places[column as usize], self.places[member as usize]) {
-                (Some(a), Some(b)) => units(self.pair(a as usize, b as usize)),
-                _ => ONE,
-            };
-            if members.iter().map(between).all(|redundancy| redundancy <= relevance(column)) {
-                members.push(column);
-                subset.set(column, true);
-            }
-        }
+    /// Whether [`Evaluator::complete`] adds the locally predictive columns.
+    pub fn locally_predictive(self, locally_predictive: bool) -> Self {
+        Self { locally_predictive, ..self }
     }
 
     fn pair(&self, a: usize, b: usize) -> f32 {
@@ -182,6 +171,27 @@ impl Evaluator for Cfs {
             *last = Some(sums);
         }
         merits
+    }
+
+    /// Adds, by falling relevance, each column that is closer to the class than to any column chosen so far.
+    fn complete(&self, subset: &mut Subset) {
+        if !self.locally_predictive {
+            return;
+        }
+        let relevance = |column: u32| self.relevance[column as usize];
+        let mut others: Vec<u32> = (0..self.columns() as u32).filter(|&column| !subset.contains(column)).collect();
+        others.sort_by_key(|&column| std::cmp::Reverse(relevance(column)));
+        let mut members: Vec<u32> = subset.iter().collect();
+        for column in others {
+            let between = |&member: &u32| match (self.places[column as usize], self.places[member as usize]) {
+                (Some(a), Some(b)) => units(self.pair(a as usize, b as usize)),
+                _ => ONE,
+            };
+            if members.iter().map(between).all(|redundancy| redundancy <= relevance(column)) {
+                members.push(column);
+                subset.set(column, true);
+            }
+        }
     }
 }
 

@@ -1,9 +1,11 @@
 //! The trade-off between merit and size.
 
+use serde::{Deserialize, Serialize};
+
 use crate::methods::select::{Scored, Subset};
 
 /// The subsets that no other beats or equals on both merit and size; of two that tie, the first offered.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Front {
     /// Size and merit both ascend.
     members: Vec<Scored>,

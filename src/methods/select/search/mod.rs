@@ -11,6 +11,8 @@ mod standing;
 mod stepwise;
 mod walk;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Evaluator, Scored, Subset, parallel};
 use crate::base::{Cancelled, Progress};
 use crate::methods::random::{JavaRandom, mix};
@@ -20,8 +22,8 @@ pub use ranker::Ranker;
 pub use settings::{BestFirst, Budget, Direction, Evolution, Genetic, Greedy, LinearForward, Pso, Search, within};
 use walk::Walk;
 
-/// What one run of a search found, or several combined.
-#[derive(Clone, Debug, PartialEq)]
+/// What one run of a search found, or several combined. It is small, and survives JSON exactly.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Outcome {
     pub best: Scored,
     pub front: Front,
@@ -31,7 +33,7 @@ pub struct Outcome {
 }
 
 /// The distinct subsets that were scored, and their sizes, summed over the runs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Effort {
     pub subsets: usize,
     pub columns: usize,
