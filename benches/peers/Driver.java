@@ -60,8 +60,8 @@ public final class Driver {
         Instances data = read(path);
         Wrapper wrapper = new Wrapper(data, learner, "accuracy");
         int[] selected = new BestFirst().search(wrapper, data);
-        return object("seconds", seconds() - start, "subsets", wrapper.subsets, "selected", names(data, selected),
-                "merit", wrapper.evaluateSubset(bits(Arrays.stream(selected))));
+        return object("seconds", seconds() - start, "subsets", wrapper.subsets.size(),
+                "selected", names(data, selected), "merit", wrapper.evaluateSubset(bits(Arrays.stream(selected))));
     }
 
     /** The merit of the first subset, and the mean time of as many others as fit in the budget. */
@@ -138,7 +138,7 @@ public final class Driver {
     }
 
     private static final class Wrapper extends WrapperSubsetEval {
-        int subsets;
+        final Set<Object> subsets = new HashSet<>();
 
         Wrapper(Instances data, String learner, String metric) throws Exception {
             setOptions(new String[] {"-E", metric.equals("accuracy") ? "acc" : metric});
@@ -148,7 +148,7 @@ public final class Driver {
 
         @Override
         public double evaluateSubset(BitSet subset) throws Exception {
-            subsets++;
+            subsets.add(subset.clone());
             return super.evaluateSubset(subset);
         }
     }

@@ -10,20 +10,21 @@ from harness.bench import Bench, Cases, Study, scratch
 from harness.table import Bytes, Check, Row, Seconds
 
 MECHANISM = ("search", "evaluator", "learner", "metric")
+POPULATION = 100
 
 
 def cases(bench: Bench) -> Cases:
     runs = 30 if bench.full else 1
-    title = f"79 mechanisms, ENORA at {runs} × 100 × {3 if bench.quick else 100}"
-    yield title, partial(compare, bench, title, runs)
+    generations = 3 if bench.quick else 100
+    title = f"79 mechanisms, ENORA at {runs} × {POPULATION} × {generations}"
+    yield title, partial(compare, bench, title, runs, generations)
 
 
-def compare(bench: Bench, title: str, runs: int) -> Iterator[Row]:
+def compare(bench: Bench, title: str, runs: int, generations: int) -> Iterator[Row]:
     with scratch() as folder:
         shutil.copytree(inputs.SHIPPED / "data", folder / "data")
         workflow = (inputs.SHIPPED / "published-protocol.yaml").read_text().replace("runs: 30", f"runs: {runs}")
-        if bench.quick:
-            workflow = workflow.replace("generations: 100", "generations: 3")
+        workflow = workflow.replace("generations: 100", f"generations: {generations}")
         (folder / "study.yaml").write_text(workflow)
         study = Study(bench.binary, folder)
         usage = study.cold()
@@ -35,7 +36,9 @@ def compare(bench: Bench, title: str, runs: int) -> Iterator[Row]:
             continue
         search, learner = (summary[axis].partition("(")[0] for axis in ("search", "learner"))
         sample = sample_like(search, learner, summary, picks, bench.quick)
-        theirs += sample.seconds * summary["evaluations"]
+        # WEKA's ENORA, unlike its other searches, scores a subset again each time that it meets it.
+        subsets = runs * POPULATION * (generations + 2) if search == "enora" else summary["evaluations"]
+        theirs += sample.seconds * subsets
         # ENORA reports the merit of its final comparison, on other folds.
         if learner != "forest" and search != "enora":
             exact += 1
