@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::Exit;
 use super::progress::Display;
-use crate::base::{Cancel, Cancelled, Diagnostic};
+use crate::base::{Cancel, Diagnostic};
 use crate::engine::{Evaluation, Options, Session};
 use crate::stages::Registry;
 use crate::store::Store;
@@ -82,10 +82,6 @@ pub fn with_tables<T>(
     session: &Session,
     mut finish: impl FnMut(&Evaluation) -> Result<T, Diagnostic>,
 ) -> Result<T, Diagnostic> {
-    let checked = |evaluation: &Evaluation| match evaluation.errors.first() {
-        Some(error) => Err(error.clone()),
-        None if session.options.cancel.is_cancelled() => Err(Cancelled.into()),
-        None => finish(evaluation),
-    };
+    let checked = |evaluation: &Evaluation| evaluation.check().and_then(|()| finish(evaluation));
     session.evaluate(&mut Display::quiet(), checked).map(|(_, finished)| finished)
 }

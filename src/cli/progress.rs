@@ -50,7 +50,7 @@ impl Display {
 }
 
 impl Observer for Display {
-    fn tick(&mut self, evaluation: &Evaluation, expected: &[Estimate], running: &[Running]) {
+    fn tick(&mut self, evaluation: &Evaluation, expected: &[Estimate], running: &[Running], queued: usize) {
         let counts = evaluation.counts();
         let done = counts.ran + counts.cached + counts.failed;
         let tasks = |(index, step): (usize, &crate::engine::StepState)| match expected.get(index) {
@@ -62,7 +62,7 @@ impl Observer for Display {
             let labels = &evaluation.steps[task.step].tasks[task.task].labels;
             escape_terminal(&evaluation.context.workflow.steps[task.step].branch_name(labels)).to_string()
         };
-        let status = format!("{done} of {} done, {} running", count(total, "task"), running.len());
+        let status = format!("{done} of {} done, {} running, {queued} queued", count(total, "task"), running.len());
         if std::io::stderr().is_terminal() {
             let bars = self.bars.get_or_insert_with(Bars::new);
             bars.total.set_length(total as u64);

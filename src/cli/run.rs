@@ -8,6 +8,7 @@ use super::arguments::{EngineArguments, WorkflowArguments};
 use super::progress::Display;
 use super::{Exit, terminal};
 use crate::base::{Diagnostic, count};
+use crate::engine::slurm::{self, Slurm};
 use crate::engine::{Evaluation, Options};
 use crate::review::lock::Lock;
 use crate::review::publish::{Published, publish};
@@ -32,12 +33,23 @@ pub struct Run {
     /// After a failure, go on with the tasks that do not depend on it
     #[arg(long, short)]
     keep_going: bool,
+    /// Where the heavy tasks run
+    #[arg(long, value_enum, default_value_t = Place::Local)]
+    executor: Place,
     /// Take outputs that differ from the lock although their recipe is unchanged
     #[arg(long)]
     accept: bool,
     /// Print one JSON object with the task counts, in place of the main result
     #[arg(long)]
     json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Place {
+    /// On this machine
+    Local,
+    /// As Slurm jobs, over a cache on the shared file system
+    Slurm,
 }
 
 impl Run {
@@ -49,14 +61,19 @@ impl Run {
         if workflow.overrides.is_empty() {
             Lock::check_replaceable(&Lock::path(&workflow))?;
         }
-        let session =
-            self.engine.session(workflow, Options { keep_going: self.keep_going, targets, ..Options::default() });
-        let cancel = &session.options.cancel;
+        let mut options = Options { keep_going: self.keep_going, targets, ..Options::default() };
+        if self.executor == Place::Slurm {
+            let settings = slurm::Settings::load(&workflow.folder)?;
+            options.executor = Box::new(move |context, options| {
+                Ok(Box::new(Slurm::new(context, settings.clone(), options.keep_going)?))
+            });
+        }
+        let session = self.engine.session(workflow, options);
 
         // A refusal to publish still ends with the counts. Only a lost table is the session's to mend.
         let finish = |evaluation: &Evaluation| {
             let losses = session.store.losses();
-            match (evaluation.errors.is_empty() && !cancel.is_cancelled()).then(|| publish(evaluation, self.accept)) {
+            match evaluation.check().is_ok().then(|| publish(evaluation, self.accept)) {
                 Some(Err(error)) if session.store.losses() > losses => Err(error),
                 published => Ok(published),
             }
@@ -66,7 +83,7 @@ impl Run {
         let exit = match &published {
             Some(Ok(_)) => Exit::Done,
             Some(Err(error)) => terminal::report(error),
-            None => evaluation.errors.first().filter(|_| !cancel.is_cancelled()).map_or(Exit::Interrupted, Exit::from),
+            None => evaluation.check().map_or_else(|error| Exit::from(&error), |()| Exit::Done),
         };
         let published = published.and_then(Result::ok);
         if self.json {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{Context, key};
-use crate::base::{Diagnostic, Digest, Hasher};
+use crate::base::{Cancelled, Diagnostic, Digest, Hasher};
 use crate::store::Record;
 use crate::table::{Label, Table};
 use crate::workflow::OutputId;
@@ -89,6 +89,15 @@ impl StepState {
 }
 
 impl Evaluation {
+    /// Fails if a task failed or the pass was cancelled.
+    pub fn check(&self) -> Result<(), Diagnostic> {
+        match self.errors.first() {
+            _ if self.context.cancel.is_cancelled() => Err(Cancelled.into()),
+            Some(error) => Err(error.clone()),
+            None => Ok(()),
+        }
+    }
+
     pub fn counts(&self) -> Counts {
         let sum = |count: fn(&Counts) -> usize| self.steps.iter().map(|step| count(&step.counts)).sum();
         Counts {

@@ -23,6 +23,11 @@ pub trait Executor {
     fn withdraw(&mut self) -> usize;
 
     fn running(&self) -> Vec<Running>;
+
+    /// What the user should be told since the last call.
+    fn news(&mut self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 pub struct Finished {

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Once, PoisonError};
 
 use super::Files;
-use crate::base::{Cancel, Diagnostic, Digest, Progress};
+use crate::base::{Cancel, Diagnostic, Digest, Hasher, Progress};
 use crate::stages::{Host, Input, Outputs, Task};
 use crate::store::{Record, Store, Stored};
 use crate::table::Table;
@@ -26,7 +26,7 @@ pub struct Context {
 }
 
 /// A task that has to be computed.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Job {
     pub key: Digest,
     pub step: usize,
@@ -34,6 +34,23 @@ pub struct Job {
     pub task: usize,
     pub variant: usize,
     pub inputs: Arc<[Input]>,
+    /// Only this piece of the task is wanted.
+    pub piece: Option<usize>,
+}
+
+impl Job {
+    /// Where its record goes.
+    pub fn result_key(&self) -> Digest {
+        self.piece.map_or(self.key, |index| piece_key(&self.key, index))
+    }
+
+    pub fn input_digests(&self) -> impl Iterator<Item = &Digest> {
+        self.inputs.iter().flat_map(|input| &input.parts).map(|part| &part.digest)
+    }
+}
+
+fn piece_key(task: &Digest, index: usize) -> Digest {
+    Hasher::new("piece").digest(task).number(index as u64).finish()
 }
 
 /// Why a job left no record.
@@ -61,10 +78,20 @@ impl Context {
     pub fn execute(&self, job: &Job, progress: &Progress) -> Result<Record, Setback> {
         let step = &self.workflow.steps[job.step];
         let variant = &step.variants[job.variant];
-        let host = JobHost { context: self, notes: Mutex::default(), lost_input: false.into(), misread: false.into() };
+        let host = JobHost {
+            context: self,
+            key: job.key,
+            notes: Mutex::default(),
+            lost_input: false.into(),
+            misread: false.into(),
+        };
         let (seed, folder) = (self.seed(variant), &self.workflow.folder);
         let task = Task { inputs: &job.inputs, over: &step.over, seed, folder, progress, host: &host };
-        let outputs = guard(|| variant.stage.run(&task));
+        let outputs = guard(|| match job.piece {
+            None => variant.stage.run(&task).map(Some),
+            // A piece is kept as the last note of a record without outputs.
+            Some(index) => variant.stage.run_piece(&task, index).map(|piece| host.note(piece)).map(|()| None),
+        });
 
         // A source's bytes were checked as it read them. A script's can only be checked afterwards.
         let behaviour = &variant.behaviour;
@@ -81,8 +108,11 @@ impl Context {
             outputs.map_err(if host.lost_input.load(Relaxed) { Setback::Disturbed } else { Setback::Failed })?;
         let notes = host.notes.into_inner().unwrap_or_else(PoisonError::into_inner);
         guard(|| {
-            let record = Record { outputs: self.store_outputs(step, variant, outputs)?, notes };
-            self.store.put_record(&job.key, &record).map(|()| record)
+            let record = Record {
+                outputs: outputs.map_or(Ok(Vec::new()), |made| self.store_outputs(step, variant, made))?,
+                notes,
+            };
+            self.store.put_record(&job.result_key(), &record).map(|()| record)
         })
         .map_err(Setback::Failed)
     }
@@ -121,6 +151,7 @@ fn guard<T>(work: impl FnOnce() -> Result<T, Diagnostic>) -> Result<T, Diagnosti
 
 struct JobHost<'a> {
     context: &'a Context,
+    key: Digest,
     notes: Mutex<Vec<String>>,
     lost_input: AtomicBool,
     misread: AtomicBool,
@@ -133,6 +164,10 @@ impl Host for JobHost<'_> {
 
     fn open(&self, path: &str) -> io::Result<Box<dyn Read + Send + '_>> {
         Ok(Box::new(self.context.files.open(path, &self.misread)?))
+    }
+
+    fn piece(&self, index: usize) -> Option<String> {
+        self.context.store.record(&piece_key(&self.key, index))?.notes.pop()
     }
 
     fn note(&self, message: String) {

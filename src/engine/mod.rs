@@ -16,10 +16,11 @@ mod job;
 mod key;
 mod scheduler;
 mod session;
+pub mod slurm;
 
 pub use branches::{Estimate, estimate};
 pub use evaluation::{Branch, Counts, Evaluation, Outcome, StepState, TaskState};
 pub use executor::{Executor, Finished, Threads};
 pub use files::{Files, Snapshot};
-pub use job::{Context, Job, Setback};
+pub use job::{Context, Job, STACK_BYTES, Setback};
 pub use session::{Compute, Observer, Options, Running, Session, Silent};

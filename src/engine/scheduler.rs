@@ -134,9 +134,12 @@ impl<'a> Pass<'a> {
             }
             if last_tick.elapsed() >= TICK {
                 last_tick = Instant::now();
-                observer.tick(&self.evaluation, expected, &executor.running());
+                let running = executor.running();
+                observer.tick(&self.evaluation, expected, &running, self.outstanding.saturating_sub(running.len()));
             }
-            if let Some(finished) = executor.wait(TICK) {
+            let finished = executor.wait(TICK);
+            executor.news().iter().for_each(|news| observer.message(news));
+            if let Some(finished) = finished {
                 self.outstanding -= 1;
                 self.finish(finished);
             }
@@ -277,7 +280,7 @@ impl<'a> Pass<'a> {
             };
             let key = key::of_task(variant, context.seed(variant), &inputs_digest, &files, &probe);
             self.evaluation.steps[index].tasks[task].key = Some(key);
-            self.start(Job { key, step: index, task, variant: number, inputs: inputs.clone() }, variant)?;
+            self.start(Job { key, step: index, task, variant: number, inputs: inputs.clone(), piece: None }, variant)?;
         }
         Ok(())
     }

@@ -64,7 +64,7 @@ impl Default for Options {
 /// Hears how a session goes. Every call comes from the coordinator's thread.
 pub trait Observer {
     /// Called about ten times a second while tasks run. `expected` counts each step's tasks.
-    fn tick(&mut self, _evaluation: &Evaluation, _expected: &[Estimate], _running: &[Running]) {}
+    fn tick(&mut self, _evaluation: &Evaluation, _expected: &[Estimate], _running: &[Running], _queued: usize) {}
 
     fn step_complete(&mut self, _evaluation: &Evaluation, _step: usize) {}
 
@@ -123,7 +123,7 @@ impl Session {
             let (evaluation, disturbance) =
                 Pass::new(context, options, &needed, &mut history).run(&expected, observer)?;
 
-            let stopped = !evaluation.errors.is_empty() || options.cancel.is_cancelled();
+            let stopped = evaluation.check().is_err();
             let changed = || {
                 let path = (evaluation.counts().ran > 0).then(|| evaluation.context.files.first_changed())??;
                 Some(Diagnostic::failure(format!("`{path}` changed during the run")))

@@ -48,6 +48,11 @@ impl Default for Registry {
 }
 
 impl Registry {
+    /// The kinds that the workflows in `folder` can use.
+    pub fn for_project(_folder: &std::path::Path) -> Result<Self, Diagnostic> {
+        Ok(Self::default())
+    }
+
     /// Adds a kind, in place of any other of that name.
     pub fn add(&mut self, kind: Kind) {
         self.kinds.retain(|other| other.name != kind.name);

@@ -35,6 +35,11 @@ pub trait Stage: Send + Sync + 'static {
 
     /// Computes every output from the parameters and the task alone, with the same bits every time.
     fn run(&self, task: &Task) -> Result<Outputs, Diagnostic>;
+
+    /// Computes one of [`Behaviour::pieces`] ahead of [`Self::run`], which finds it through [`super::Host::piece`].
+    fn run_piece(&self, _task: &Task, _index: usize) -> Result<String, Diagnostic> {
+        Ok(String::new())
+    }
 }
 
 /// Where a workflow lives.
@@ -120,6 +125,10 @@ pub struct Behaviour {
     pub is_source: bool,
     /// Below it, only the `results` tables may leave the machine.
     pub private: bool,
+    /// It takes long enough to be worth a cluster job.
+    pub heavy: bool,
+    /// How many pieces [`Stage::run_piece`] can compute apart, on different nodes.
+    pub pieces: usize,
     /// It executes the user's code.
     pub runs_code: bool,
     /// Names what [`Stage::probe`] asks, so that it is asked once in a run.

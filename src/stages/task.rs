@@ -43,6 +43,9 @@ pub trait Host: Sync {
     /// Opens one of [`super::Behaviour::files`]. If the bytes read are not those in the key, the task is discarded.
     fn open(&self, path: &str) -> io::Result<Box<dyn Read + Send + '_>>;
 
+    /// A piece of this task, if it was computed ahead.
+    fn piece(&self, index: usize) -> Option<String>;
+
     /// Tells the user something worth knowing about the outputs. It is kept with them, so it names no path.
     fn note(&self, message: String);
 }

@@ -55,6 +55,10 @@ impl Memory {
         table
     }
 
+    pub fn forget(&self, digest: &Digest) {
+        self.state().remove(digest);
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

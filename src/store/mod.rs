@@ -107,10 +107,21 @@ impl Store {
         })
     }
 
+    /// As [`Self::table`], but from the disk, where another process will look for it.
+    pub fn reload(&self, digest: &Digest) -> Result<Table, Diagnostic> {
+        self.memory.forget(digest);
+        self.table(digest).inspect(|_| _ = self.lost().remove(digest))
+    }
+
+    /// Whether this table failed to load, and has not been seen sound since.
+    pub fn is_lost(&self, digest: &Digest) -> bool {
+        self.lost().contains(digest)
+    }
+
     pub fn put_table(&self, table: &Table) -> Result<Digest, Diagnostic> {
         let digest = table.digest();
         let path = self.table_path(&digest);
-        if self.prepare() && (self.lost().contains(&digest) || !path.exists()) {
+        if self.prepare() && (self.is_lost(&digest) || !path.exists()) {
             let mut file = partial_file(folder_of(&path)).map_err(|error| self.unwritable(error))?;
             let mut writer = BufWriter::with_capacity(1 << 16, file.as_file_mut());
             parquet::write(table, &mut writer).map_err(|error| self.unwritable(error.message()))?;

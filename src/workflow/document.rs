@@ -127,6 +127,7 @@ fn step(
         heading: heading.clone(),
         definition: definition.clone(),
         over: over(heading, definition, &kind.name, first.behaviour.over)?,
+        resources: definition.get("resources").map(Node::parse).transpose()?,
         ports,
         inputs: Vec::new(),
         matrix_axes,

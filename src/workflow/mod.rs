@@ -7,6 +7,7 @@ mod document;
 mod leaks;
 mod matrix;
 mod params;
+mod resources;
 mod schema;
 mod wiring;
 
@@ -21,6 +22,7 @@ use crate::stages::{Behaviour, Ports, Registry, Stage};
 use crate::table::Label;
 pub use document::{STAGE_KEYS, TOP_KEYS, VERSION, is_valid_name};
 pub use matrix::MAX_BRANCHES;
+pub use resources::Resources;
 pub use schema::schema;
 
 pub struct Workflow {
@@ -52,6 +54,7 @@ pub struct Step {
     /// In the order of the ports.
     pub inputs: Vec<Wire>,
     pub over: Vec<String>,
+    pub resources: Option<Resources>,
     pub matrix_axes: Vec<String>,
     /// One for each branch of the matrix; a single one without a matrix.
     pub variants: Vec<Variant>,

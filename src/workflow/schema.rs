@@ -5,7 +5,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::VERSION;
+use super::{Resources, VERSION};
 use crate::stages::{Kind, Registry};
 
 pub fn schema(registry: &Registry) -> Value {
@@ -22,6 +22,8 @@ pub fn schema(registry: &Registry) -> Value {
         .chain([reference("param")])
         .collect();
     let name = json!({"type": ["string", "number"]});
+    let mut resources = schemars::schema_for!(Resources).to_value();
+    resources.as_object_mut().map(|schema| schema.remove("$schema"));
     let stage = json!({
         "type": "object",
         "required": ["run"],
@@ -37,7 +39,7 @@ pub fn schema(registry: &Registry) -> Value {
             "matrix": {"description": "A grid, or a list of grids. The stage runs for each combination in each."},
             "over": {"description": "The axes whose branches the stage sees together.", "type": ["string", "array"]},
             "cross": or_param(json!({"description": "Pair inputs that branch in unrelated ways.", "type": "boolean"})),
-            "resources": or_param(json!({"description": "What each task asks of a cluster.", "type": "object"})),
+            "resources": or_param(widen(resources, "")),
             "description": {"description": "What the stage is for.", "type": "string"},
         },
         "allOf": by_kind,
