@@ -6,10 +6,12 @@ mod terminal;
 
 // One module for each command.
 mod check;
+mod report;
 mod run;
 mod schema;
 mod show;
 mod stages;
+mod worker;
 
 use std::process::ExitCode;
 
@@ -30,8 +32,11 @@ enum Command {
     Check(check::Check),
     Run(run::Run),
     Show(show::Show),
+    Report(report::Report),
     Stages(stages::Stages),
     Schema(schema::Schema),
+    #[command(hide = true)]
+    Worker(worker::Worker),
 }
 
 /// How a command ended.
@@ -61,8 +66,10 @@ pub fn main() -> ExitCode {
         Command::Check(command) => command.execute(),
         Command::Run(command) => command.execute(),
         Command::Show(command) => command.execute(),
+        Command::Report(command) => command.execute(),
         Command::Stages(command) => command.execute(),
         Command::Schema(command) => command.execute(),
+        Command::Worker(command) => command.execute(),
     };
     ExitCode::from(result.unwrap_or_else(|error| terminal::report(&error)) as u8)
 }

@@ -4,9 +4,10 @@ use std::io::IsTerminal;
 
 use super::Exit;
 use super::arguments::{EngineArguments, WorkflowArguments, with_tables};
-use super::terminal::Output;
+use super::terminal::{self, Output};
 use crate::base::Diagnostic;
 use crate::engine::{Compute, Options};
+use crate::report;
 use crate::table;
 
 /// Print a stage's table, with all its branches stacked
@@ -36,27 +37,35 @@ enum Format {
     Arff,
     Markdown,
     Latex,
+    /// The stage's figure
+    Svg,
 }
 
 impl Show {
     pub fn execute(self) -> Result<Exit, Diagnostic> {
+        let workflow = self.workflow.load()?;
+        let output = workflow.output(&self.output)?;
         let format = match self.format {
-            Format::Table => table::Format::Table,
-            Format::Csv => table::Format::Csv,
-            Format::Json => table::Format::Json,
+            Format::Table => Some(table::Format::Table),
+            Format::Csv => Some(table::Format::Csv),
+            Format::Json => Some(table::Format::Json),
             Format::Parquet if std::io::stdout().is_terminal() => {
                 return Err(Diagnostic::usage("Parquet is not text").help("send it to a file: `> table.parquet`"));
             }
-            Format::Parquet => table::Format::Parquet,
-            Format::Arff => table::Format::Arff,
-            Format::Markdown => table::Format::Markdown,
-            Format::Latex => table::Format::Latex,
+            Format::Parquet => Some(table::Format::Parquet),
+            Format::Arff => Some(table::Format::Arff),
+            Format::Markdown => Some(table::Format::Markdown),
+            Format::Latex => Some(table::Format::Latex),
+            Format::Svg => report::check_has_figure(&workflow, output).map(|()| None)?,
         };
-        let workflow = self.workflow.load()?;
-        let output = workflow.output(&self.output)?;
         let options = Options { compute: Compute::BuiltIn, targets: vec![output.step], ..Options::default() };
-        let table = with_tables(&self.engine.session(workflow, options), |evaluation| evaluation.table(output))?;
-        table::write(&table, format, Output)?;
+        let session = self.engine.session(workflow, options);
+        match format {
+            Some(format) => {
+                table::write(&with_tables(&session, |evaluation| evaluation.table(output))?, format, Output)?
+            }
+            None => terminal::print(with_tables(&session, |evaluation| report::svg(evaluation, output))?)?,
+        }
         Ok(Exit::Done)
     }
 }
