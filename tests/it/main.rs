@@ -11,7 +11,12 @@ mod preparing;
 
 mod reading;
 
+mod incremental;
+mod language;
+mod publishing;
 mod selection;
+mod slurm;
 mod tables;
 
+mod structure;
 mod workbooks;
