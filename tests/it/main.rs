@@ -6,6 +6,7 @@ mod support;
 mod arff;
 
 mod file_peers;
+mod classify;
 
 mod preparing;
 
