@@ -5,8 +5,8 @@ mod support;
 // One module for each topic.
 mod arff;
 
-mod file_peers;
 mod classify;
+mod file_peers;
 
 mod preparing;
 

@@ -16,7 +16,7 @@ use crate::methods::vectors;
 pub const BUDGET: usize = 128 << 20;
 /// The solver asks for fewer than this at once.
 const FEWEST_SLOTS: usize = 64;
-/// Blocks times columns that are worth handing to another thread: about 10 microseconds for each block of new rows.
+/// Blocks times their cost that are worth handing to another thread: about 10 microseconds.
 const JOB: usize = 8_000;
 const ABSENT: u32 = u32::MAX;
 
@@ -42,7 +42,7 @@ impl<'a> Cache<'a> {
     pub fn new(kernel: &'a Kernel, points: &'a Points, budget: usize) -> Self {
         let mut halves = Vec::new();
         half_diagonal(kernel, points, &mut halves);
-        let stride = (points.blocks() + 1) * LANES;
+        let stride = halves.len();
         let slots = (budget / (size_of::<f32>() * stride)).min(stride).max(FEWEST_SLOTS);
         Self {
             kernel,
@@ -113,7 +113,7 @@ impl Rows for Cache<'_> {
             return;
         }
         missing.sort_by_key(|&row| self.slot_of[row as usize]);
-        let (blocks, blocks_per_job) = (self.points.blocks(), JOB.div_ceil(self.points.columns() + 16));
+        let (blocks, blocks_per_job) = (self.points.blocks(), JOB.div_ceil(self.points.cost()));
         let mut jobs: Vec<Vec<&mut [f32]>> = (0..blocks.div_ceil(blocks_per_job)).map(|_| Vec::new()).collect();
         let (mut slots, mut next) = (self.values.chunks_mut(self.stride), 0);
         for slot in missing.iter().map(|&row| self.slot_of[row as usize] as usize) {

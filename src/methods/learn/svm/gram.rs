@@ -3,7 +3,6 @@
 use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
 
-use super::Shape;
 use super::kernel::Kernel;
 use super::lanes::{LANES, Narrow};
 use super::points::Points;
@@ -29,7 +28,7 @@ pub trait Rows {
     /// A row, followed by at least eight spare finite numbers.
     fn row(&self, row: u32) -> &[f32];
 
-    /// Half of each row's value against itself, unrounded and padded likewise. Empty if all those values are 1.
+    /// Half of each row's value against itself, unrounded and padded likewise.
     fn half_diagonal(&self) -> &[f64];
 
     /// The whole matrix among these rows.
@@ -84,9 +83,6 @@ impl Gram {
 }
 
 pub fn half_diagonal(kernel: &Kernel, points: &Points, halves: &mut Vec<f64>) {
-    if kernel.shape == Shape::Rbf {
-        return halves.clear();
-    }
     halves.resize((points.blocks() + 1) * LANES, 0.0);
     dispatch!(vectors::level(), simd => {
         for block in 0..points.blocks() {
@@ -114,10 +110,8 @@ impl Rows for &Gram {
     }
 
     fn among(&self, rows: &[u32]) -> Gram {
-        let mut gram = Gram::default();
-        if !self.half_diagonal.is_empty() {
-            gram.half_diagonal = rows.iter().map(|&row| self.half_diagonal[row as usize]).chain([0.0; LANES]).collect();
-        }
+        let halves = rows.iter().map(|&row| self.half_diagonal[row as usize]).chain([0.0; LANES]);
+        let mut gram = Gram { half_diagonal: halves.collect(), ..Gram::default() };
         gram.resize(rows.len().div_ceil(LANES));
         for (target, &row) in gram.values[gram.start..].chunks_mut(gram.stride).zip(rows) {
             let source = self.row(row);

@@ -1,6 +1,6 @@
 //! Kernel values, for eight rows against eight others at a time.
 //!
-//! Sums run over the columns in table order. As in libsvm, training takes distances from norms and products.
+//! As in libsvm, training takes distances from norms and products.
 
 use std::f64::consts::LOG2_E;
 
@@ -88,10 +88,13 @@ impl Kernel {
         tile
     }
 
-    /// Each row against itself, for a kernel other than RBF.
+    /// Each row against itself.
     #[inline(always)]
     pub fn diagonal<S: Simd>(&self, simd: S, rows: Block) -> f64x8<S> {
-        self.of_products(simd, [rows.half_norms.load(simd) * 2.0; LANES])[0]
+        match self.shape {
+            Shape::Rbf => f64x8::splat(simd, 1.0),
+            _ => self.of_products(simd, [rows.half_norms.load(simd) * 2.0; LANES])[0],
+        }
     }
 
     #[inline(always)]
@@ -133,23 +136,27 @@ fn to_half_distances<S: Simd>(simd: S, tile: &mut Tile<S>, rows: Block, others: 
 #[inline(always)]
 fn sums<S: Simd, const APART: bool>(simd: S, rows: Block, others: Block) -> Tile<S> {
     let mut tile = [f64x8::splat(simd, 0.0); LANES];
-    let mut start = 0;
-    for &coded in rows.coded.iter().chain([&rows.columns.len()]) {
-        for (values, others) in rows.columns[start..coded].iter().zip(&others.columns[start..coded]) {
-            let others = others.load(simd);
-            for (sums, &value) in tile.iter_mut().zip(&values.0) {
-                *sums += if APART { (others - value) * (others - value) } else { others * value };
-            }
+    for (values, others) in rows.numbers.iter().zip(others.numbers) {
+        let others = others.load(simd);
+        for (sums, &value) in tile.iter_mut().zip(&values.0) {
+            *sums += if APART { (others - value) * (others - value) } else { others * value };
         }
-        let Some(codes) = rows.columns.get(coded) else { break };
-        let others = others.columns[coded].load(simd);
+    }
+    for (words, others) in rows.words.iter().zip(others.words) {
+        let others = others.load(simd).to_bits();
+        for (sums, word) in tile.iter_mut().zip(&words.0) {
+            let bits = if APART { others ^ word.to_bits() } else { others & word.to_bits() };
+            *sums += bits.count_ones().to_float::<f64x8<S>>();
+        }
+    }
+    for (codes, others) in rows.codes.iter().zip(others.codes) {
+        let others = others.load(simd);
         for (sums, &code) in tile.iter_mut().zip(&codes.0) {
             *sums = match APART {
                 true => others.simd_eq(code).select(*sums, *sums + 2.0),
                 false => others.simd_eq(code).select(*sums + 1.0, *sums),
             };
         }
-        start = coded + 1;
     }
     tile
 }

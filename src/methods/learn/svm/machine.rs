@@ -188,14 +188,14 @@ impl Machine {
     }
 
     /// The bytes of the support vectors, their weights and the biases.
-    pub fn size(&self) -> usize {
-        8 * self.support.rows() * self.support.columns() + 12 * self.terms.len() + 12 * self.pairs.len()
+    pub fn size(&self, columns: usize) -> usize {
+        8 * self.support.rows() * columns + 12 * self.terms.len() + 12 * self.pairs.len()
     }
 }
 
 /// Whether the whole kernel matrix takes only milliseconds on one thread.
 fn is_small(points: &Points) -> bool {
-    points.rows() <= Gram::MAX_ROWS && points.rows().pow(2) * (points.columns() + 16) <= 400_000_000
+    points.rows() <= Gram::MAX_ROWS && points.rows().pow(2) * points.cost() <= 400_000_000
 }
 
 /// For each of eight rows, which of `count` classes wins the most pairs; the earliest on ties.

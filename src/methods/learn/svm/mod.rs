@@ -116,7 +116,7 @@ impl Fitted {
 
 impl Model for Fitted {
     fn predict(&self, data: &Dataset, rows: &[u32]) -> Vec<f64> {
-        let rows_per_job = LANES * (1 + JOB / (self.machine.size() + 1)).clamp(4, 256);
+        let rows_per_job = LANES * (1 + JOB / self.size() as usize).clamp(4, 256);
         let mut probabilities = vec![0.0; rows.len() * data.classes];
         let jobs = rows.par_chunks(rows_per_job).zip(probabilities.par_chunks_mut(rows_per_job * data.classes));
         jobs.for_each(|(rows, probabilities)| self.predict_into(data, rows, probabilities));
@@ -125,7 +125,7 @@ impl Model for Fitted {
 
     fn size(&self) -> u64 {
         let (kernel, classes, codings) = (24, 4 * self.classes.len(), 24 * self.codings.len());
-        (kernel + classes + codings + self.machine.size() + 16 * self.sigmoids.len()) as u64
+        (kernel + classes + codings + self.machine.size(self.codings.len()) + 16 * self.sigmoids.len()) as u64
     }
 }
 

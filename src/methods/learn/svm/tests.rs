@@ -16,13 +16,13 @@ fn table(rows: usize, columns: usize, classes: usize, seed: u64) -> Dataset {
     let mut random = JavaRandom::new(seed);
     let labels: Vec<u32> = (0..rows).map(|_| random.below(classes) as u32).collect();
     let column = |_| {
-        let (levels, gaps) = (random.below(8), random.below(3) == 0);
+        let (levels, gaps) = ([0, 0, 0, 0, 2, 2, 3, 5, 30, 32, 40][random.below(11)], random.below(3) == 0);
         let draws = labels.iter().map(|&label| {
             let value = (random.unit() + f64::from(label) / classes as f64) / 2.0;
             (!gaps || random.below(8) > 0).then_some(value)
         });
         match levels {
-            2..=5 => {
+            2.. => {
                 let code = |draw: Option<f64>| draw.map_or(MISSING, |value| (value * levels as f64) as u32);
                 Feature::Nominal { codes: draws.map(code).collect(), levels }
             }
@@ -171,7 +171,7 @@ proptest! {
 #[test]
 fn hard_problems_end_at_an_optimum_and_a_tiny_cache_changes_no_bit() {
     for (settings, seed) in [(json!({"c": 300, "gamma": 2}), 1), (json!({"kernel": "linear", "c": 30}), 2)] {
-        let (svm, data, train) = (svm(settings), table(250, 5, 2, seed), (0..250).collect::<Vec<_>>());
+        let (svm, data, train) = (svm(settings), table(400, 5, 2, seed), (0..400).collect::<Vec<_>>());
         let (kernel, groups, codings) = inputs(&svm, &data, &train).unwrap();
         let (points, mut gram) = (encode(&data, &codings, &groups.rows), Gram::default());
         gram.compute(&kernel, &points);
@@ -185,7 +185,7 @@ fn hard_problems_end_at_an_optimum_and_a_tiny_cache_changes_no_bit() {
         assert_eq!(solution(&cached), (support.clone(), bias));
 
         assert!(support.iter().map(|(_, weight)| weight).sum::<f64>().abs() < 1e-8);
-        for row in 0..250 {
+        for row in 0..400 {
             let values = gram::Rows::row(&&gram, row).to_vec();
             let decision = support.iter().map(|&(other, w)| f64::from(values[other as usize]) * w).sum::<f64>() + bias;
             let margin = if groups.spans[0].contains(&row) { decision } else { -decision };

@@ -161,15 +161,12 @@ impl Solver {
         }
         let (kernel, halves) = (rows.row(rising), rows.half_diagonal());
         let (zero, mut gains) = (f64x8::splat(simd, 0.0), Highest::new(simd));
-        let half = halves.get(rising as usize);
+        let half = halves[rising as usize];
         for (block, slopes) in self.blocks.iter().zip(&self.slopes) {
             let start = block.first_row as usize;
             let gaps = (f64x8::splat(simd, self.steepest) - slopes.load(simd)).max(zero);
             let gaps = mask(simd, block.can_fall).select(gaps, zero);
-            let selves = match half {
-                Some(&half) => f64x8::from_slice(simd, &halves[start..start + LANES]) + half,
-                None => f64x8::splat(simd, 1.0),
-            };
+            let selves = f64x8::from_slice(simd, &halves[start..start + LANES]) + half;
             gains.see(gaps * gaps / (selves - widen(simd, kernel, start)).max(FLAT / 2.0));
         }
         gains
@@ -184,8 +181,7 @@ impl Solver {
         }
         let halves = rows.half_diagonal();
         let between = f64::from(rows.row(rising)[falling as usize]);
-        let selves = if halves.is_empty() { 1.0 } else { halves[rising as usize] + halves[falling as usize] };
-        let curvature = 2.0 * (selves - between);
+        let curvature = 2.0 * (halves[rising as usize] + halves[falling as usize] - between);
         let change = (self.steepest - at(&self.slopes, self.falling)) / pick(curvature > FLAT, curvature, FLAT);
 
         let (old_up, old_down) = (at(&self.weights, self.rising), at(&self.weights, self.falling));

@@ -53,10 +53,14 @@ impl Solver {
                 self.shrinking.reviewed = true;
                 self.restore();
             }
+            // At an optimum every row would go, and there must always be one that can rise.
+            if highest < lowest {
+                return;
+            }
             let remaining = self.set_aside(highest, lowest);
-            // Copying costs the square of the rows that remain.
+            // Copying costs the square of the rows that remain, and a small problem gains more from its lockstep.
             let few = (3 * self.blocks.len()).min(Gram::MAX_ROWS);
-            if self.blocks.len() < 8 || !(2..=few).contains(&remaining) {
+            if self.blocks.len() < 32 || !(2..=few).contains(&remaining) {
                 return;
             }
             self.delegate(rows);
