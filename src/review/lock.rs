@@ -30,6 +30,9 @@ pub struct Lock {
 pub struct Entry {
     #[serde(flatten)]
     pub recipe: Recipe,
+    /// The axes that its branches are labelled on, by which `diff` matches rows.
+    #[serde(default)]
+    pub axes: Vec<String>,
     /// Those of its first output.
     pub branches: usize,
     pub outputs: BTreeMap<String, Digest>,
@@ -61,8 +64,9 @@ impl Lock {
             let outputs = outputs
                 .map(|(port, output)| Some((output.name.to_string(), evaluation.digest(OutputId { step, port })?)));
             let branches = evaluation.branches(OutputId { step, port: 0 })?.len();
-            let entry =
-                Entry { recipe: recipe?, branches, outputs: outputs.collect::<Option<_>>()?, results: BTreeMap::new() };
+            let (axes, outputs) =
+                ([&definition.axes[..], &definition.fans_out].concat(), outputs.collect::<Option<_>>()?);
+            let entry = Entry { recipe: recipe?, axes, branches, outputs, results: BTreeMap::new() };
             Some((definition.name.clone(), entry))
         });
         Self { stages: stages.collect() }
