@@ -136,13 +136,78 @@ impl Stage for Select {
     }
 
     fn behaviour(&self) -> Behaviour {
-        let uses_seed = self.search.budget().is_some() || matches!(self.evaluator(), Evaluator::Wrapper(_));
-        Behaviour { learns_from_target: true, uses_seed, ..Behaviour::default() }
+        let (wraps, runs) = (matches!(self.evaluator(), Evaluator::Wrapper(_)), self.search.runs());
+        Behaviour {
+            learns_from_target: true,
+            uses_seed: wraps || self.search.budget().is_some(),
+            heavy: wraps || runs > 1,
+            pieces: if runs > 1 { runs } else { 0 },
+            ..Behaviour::default()
+        }
+    }
+
+    fn run_piece(&self, task: &Task, index: usize) -> Result<String, Diagnostic> {
+        Selection::new(self, task, &task.table("data")?)?.piece(index)
     }
 
     fn run(&self, task: &Task) -> Result<Outputs, Diagnostic> {
         let table = task.table("data")?;
         let outcome = Selection::new(self, task, &table)?.run()?;
         outputs::tables(&table.predictors().map(|column| column.name.as_str()).collect::<Vec<_>>(), &outcome)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{self, Read};
+
+    use super::*;
+    use crate::base::{Digest, Progress};
+    use crate::methods::random::JavaRandom;
+    use crate::stages::{Host, Input, Part};
+    use crate::table::{Column, Role, Table};
+
+    /// Serves one table, and the pieces that it is given.
+    struct Node(Table, Vec<Option<String>>);
+
+    impl Host for Node {
+        fn load(&self, _: &Digest) -> Result<Table, Diagnostic> {
+            Ok(self.0.clone())
+        }
+
+        fn open(&self, _: &str) -> io::Result<Box<dyn Read + Send + '_>> {
+            Err(io::ErrorKind::NotFound.into())
+        }
+
+        fn piece(&self, index: usize) -> Option<String> {
+            self.1.get(index).cloned().flatten()
+        }
+
+        fn note(&self, _: String) {}
+    }
+
+    #[test]
+    fn runs_computed_ahead_are_used_and_change_nothing() {
+        let mut random = JavaRandom::new(1);
+        let mut column = |name: String| Column::counts(name, (0..40).map(|_| random.below(3)));
+        let mut columns: Vec<Column> = (0..8).map(|number| column(format!("x{number}"))).collect();
+        columns.push(column("class".into()).with_role(Role::Target));
+        let table = Table::new(columns).unwrap();
+        let search = serde_json::json!({"enora": {"population": 6, "generations": 2, "runs": 3}});
+        let parameters = serde_json::json!({"search": search, "learner": {"c45": {}}, "metric": "rmse"});
+        let stage: Select = serde_json::from_value(parameters).unwrap();
+
+        let parts = vec![Part { labels: Vec::new(), digest: table.digest() }];
+        let (inputs, progress) = (&[Input { name: "data".into(), axes: Vec::new(), parts }], &Progress::default());
+        let alone = Node(table.clone(), Vec::new());
+        let task = Task { inputs, over: &[], seed: 1, folder: "".as_ref(), progress, host: &alone };
+        let digests = |host| -> Vec<Digest> {
+            stage.run(&Task { host, ..task }).unwrap().0.iter().map(|output| output.table.digest()).collect()
+        };
+        let helped = Node(table, vec![stage.run_piece(&task, 0).ok(), None, stage.run_piece(&task, 2).ok()]);
+        let before = progress.position().0;
+        let found = digests(&helped);
+        assert_eq!(progress.position().0 - before, 6 * 3);
+        assert_eq!(found, digests(&alone));
     }
 }

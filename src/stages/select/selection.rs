@@ -11,7 +11,7 @@ use crate::methods::learn::{FoldCount, folds};
 use crate::methods::select::Evaluator;
 use crate::methods::select::evaluate::{Cfs, Consistency, Protocol, Repetition, Training, Wrapper};
 use crate::methods::select::search::{Outcome, Ranker, Search};
-use crate::stages::Task;
+use crate::stages::{Stage, Task};
 use crate::table::{Column, Table};
 
 /// The most pairs of a value and a class for `significance`, and of a row and a fold for a wrapper.
@@ -54,6 +54,12 @@ impl<'a> Selection<'a> {
         Ok(outcome)
     }
 
+    /// One run of the search by itself, as the text that [`Self::run`] takes in its place.
+    pub fn piece(&self, run: usize) -> Result<String, Diagnostic> {
+        let outcome = self.stage.search.run_one(run, &*self.evaluator()?, self.task.seed, self.task.progress)?;
+        serde_json::to_string(&outcome).map_err(|error| Diagnostic::failure(error.to_string()))
+    }
+
     fn rank(&self, ranker: &Ranker) -> Result<Outcome, Diagnostic> {
         if let Some(filter) = self.stage.evaluator().filter() {
             return Ok(ranker.rank(&self.learn(|training| filter.scores(training))?));
@@ -69,7 +75,9 @@ impl<'a> Selection<'a> {
         let final_folds = self.stage.search.budget().and_then(|budget| budget.final_folds);
         let judge = final_folds.map(|folds| self.wrapper(Some(folds))).transpose()?;
         let evaluator = self.evaluator()?;
-        let runs = self.stage.search.run_all(&*evaluator, self.task.seed, self.task.progress)?;
+        let pieces = 0..self.stage.behaviour().pieces;
+        let ahead: Vec<_> = pieces.map(|run| serde_json::from_str(&self.task.host.piece(run)?).ok()).collect();
+        let runs = self.stage.search.run_all(&ahead, &*evaluator, self.task.seed, self.task.progress)?;
         let outcome = Outcome::combine(runs, judge.as_ref().map(|judge| judge as &dyn Evaluator));
         let mut outcome = outcome.ok_or_else(|| Diagnostic::usage("`runs` is 0"))?;
         evaluator.complete(&mut outcome.best.subset);

@@ -165,7 +165,7 @@ fn a_cancelled_search_stops_after_one_round() {
     cancel.cancel();
     for search in searches() {
         let recorder = Recorder::default();
-        assert_eq!(search.run_all(&recorder, 1, &Progress::new(cancel.clone())), Err(Cancelled));
+        assert_eq!(search.run_all(&[], &recorder, 1, &Progress::new(cancel.clone())), Err(Cancelled));
         assert!(recorder.0.lock().unwrap().len() <= 141, "{search:?}");
     }
 }

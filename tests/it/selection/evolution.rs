@@ -57,7 +57,7 @@ fn planted_columns_are_found_whatever_the_seed() {
 fn runs_are_independent_and_the_best_wins() {
     let [evaluator, _] = filters(&bundled("ad_data.csv", "Class"));
     let search = Search::Enora(Evolution { population: 20, runs: 4, ..Evolution::default() });
-    let runs = search.run_all(&*evaluator, 1, &Progress::default()).unwrap();
+    let runs = search.run_all(&[], &*evaluator, 1, &Progress::default()).unwrap();
     let apart = serde_json::to_string(&search.run_one(2, &*evaluator, 1, &Progress::default()).unwrap()).unwrap();
     assert_eq!(runs[2], serde_json::from_str(&apart).unwrap());
     assert!(runs.windows(2).all(|pair| pair[0].best != pair[1].best));

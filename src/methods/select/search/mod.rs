@@ -47,18 +47,23 @@ impl Effort {
 }
 
 impl Search {
-    /// Every run, in parallel.
+    pub fn runs(&self) -> usize {
+        self.budget().map_or(1, |budget| budget.runs)
+    }
+
+    /// Every run, in parallel, except that those known `ahead` by their number are taken as they are.
     pub fn run_all(
         &self,
+        ahead: &[Option<Outcome>],
         evaluator: &dyn Evaluator,
         seed: u64,
         progress: &Progress,
     ) -> Result<Vec<Outcome>, Cancelled> {
-        let (runs, rounds) = self.budget().map_or((1, 0), |budget| (budget.runs, budget.generations + 1));
-        let subsets = self.budget().map_or(0, |budget| budget.population * rounds);
-        progress.expect((runs * subsets) as u64);
-        let cost = subsets.saturating_mul(evaluator.cost());
-        parallel::map(runs, cost, |run| self.run_one(run, evaluator, seed, progress)).into_iter().collect()
+        let subsets = self.budget().map_or(0, |budget| budget.population * (budget.generations + 1));
+        progress.expect(((self.runs() - ahead.iter().flatten().count()) * subsets) as u64);
+        let one =
+            |run| ahead.get(run).cloned().flatten().map_or_else(|| self.run_one(run, evaluator, seed, progress), Ok);
+        parallel::map(self.runs(), subsets.saturating_mul(evaluator.cost()), one).into_iter().collect()
     }
 
     /// The run with this number, from 0. It depends on no other. A ranker scores no subsets: see [`Ranker::rank`].
