@@ -79,6 +79,18 @@ pub fn html(evaluation: &Evaluation) -> Result<String, Diagnostic> {
             }),
         );
     }
+    // `hamis` draws its dendrogram again, with the pools.
+    let redrawn = |index: usize| {
+        workflow.steps.iter().filter(|step| step.kind == "hamis").any(|step| {
+            let has_pools = !shelf.withheld[index]
+                || workflow
+                    .results
+                    .iter()
+                    .any(|entry| workflow.output_name(entry.output) == format!("{}.members", step.name));
+            has_pools && step.inputs.iter().any(|wire| wire.name == "merges" && wire.from.step == index)
+        })
+    };
+    order.retain(|&index| !redrawn(index));
     let (mut findings, mut figures) = (Vec::new(), Vec::new());
     for index in order {
         let (name, section) = (workflow.steps[index].name.as_str(), section(View { shelf: &shelf, index })?);
