@@ -50,6 +50,12 @@ impl Digest {
         &self.0
     }
 
+    fn hex(&self) -> const_hex::Buffer<32> {
+        let mut digits = const_hex::Buffer::new();
+        digits.format(&self.0);
+        digits
+    }
+
     /// Enough digits to tell digests apart in a message.
     pub fn short(&self) -> String {
         self.to_string()[..12].to_owned()
@@ -64,7 +70,7 @@ impl From<blake3::Hash> for Digest {
 
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&blake3::Hash::from_bytes(self.0).to_hex())
+        f.write_str(self.hex().as_str())
     }
 }
 
@@ -75,16 +81,19 @@ impl fmt::Debug for Digest {
 }
 
 impl FromStr for Digest {
-    type Err = blake3::HexError;
+    type Err = const_hex::FromHexError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        blake3::Hash::from_hex(text).map(Self::from)
+        match text.len() {
+            64 => const_hex::decode_to_array(text).map(Self),
+            _ => Err(const_hex::FromHexError::InvalidStringLength),
+        }
     }
 }
 
 impl Serialize for Digest {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&blake3::Hash::from_bytes(self.0).to_hex())
+        serializer.serialize_str(self.hex().as_str())
     }
 }
 

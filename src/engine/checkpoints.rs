@@ -28,7 +28,8 @@ impl Checkpoints {
                 other => other?,
             };
             hasher.update(&buffer[..read]);
-            if read == 0 {
+            // A read that stops short at the expected length has met the end, which saves a call for each file.
+            if read == 0 || (read < wanted && hasher.count() == length) {
                 checkpoints.push((u64::MAX, hasher.finalize().into()));
                 return Ok(Self(checkpoints));
             } else if hasher.count() == next {

@@ -16,6 +16,10 @@ use crate::workflow::Workflow;
 
 /// A file system's clock may be this coarse, so a file written so recently can change without its times changing.
 const CLOCK_GRAIN: Duration = Duration::from_secs(2);
+/// Up to this size, a file is read once for both of its digests.
+const SMALL_FILE: u64 = 1 << 20;
+/// What tools leave in a folder by themselves.
+const LITTER: [&str; 6] = ["__pycache__", ".git", ".DS_Store", ".ipynb_checkpoints", ".mypy_cache", ".ruff_cache"];
 const MAX_FOLDER_DEPTH: usize = 32;
 
 /// Each path as the workflow wrote it, with its state or why it cannot be read.
@@ -50,6 +54,7 @@ impl Files {
     pub fn survey(workflow: &Workflow, needed: &[bool]) -> Self {
         let mut snapshots: FxHashMap<String, Result<Snapshot, Diagnostic>> = FxHashMap::default();
         for (step, _) in workflow.steps.iter().zip(needed).filter(|(_, needed)| **needed) {
+            snapshots.reserve(step.variants.len() * step.variants[0].behaviour.files.len());
             for variant in &step.variants {
                 let as_text = !variant.behaviour.is_source;
                 for path in &variant.behaviour.files {
@@ -126,22 +131,34 @@ fn unreadable(folder: &Path, path: &str, cause: io::Error) -> Diagnostic {
 impl Snapshot {
     fn take(path: &Path, as_text: bool) -> io::Result<Self> {
         let now = SystemTime::now();
+        let is_recent = |stamp: &Stamp| stamp.written.is_none_or(|written| written + CLOCK_GRAIN > now);
+        if let Some((file, stamp)) = open_regular(path) {
+            let (checkpoints, text_digest) = if as_text && stamp.length < SMALL_FILE {
+                let mut bytes = Vec::with_capacity(stamp.length as usize + 1);
+                file.take(u64::MAX).read_to_end(&mut bytes)?;
+                (Checkpoints::of(&bytes[..], stamp.length)?, Some(Digest::of_text(&bytes[..])?))
+            } else {
+                (Checkpoints::of(file, stamp.length)?, as_text.then(|| Digest::of_text_file(path)).transpose()?)
+            };
+            let (digest, recent) = (checkpoints.whole(), is_recent(&stamp));
+            return Ok(Self {
+                digest,
+                text_digest,
+                members: vec![path.to_owned()],
+                checkpoints,
+                stamps: vec![stamp],
+                recent,
+            });
+        }
         let (members, stamps) = list(path)?;
-        let recent = stamps.iter().any(|stamp| stamp.written.is_none_or(|written| written + CLOCK_GRAIN > now));
-        let mut checkpoints = Checkpoints::default();
-        let (digest, text_digest) = if members == [path] {
-            checkpoints = Checkpoints::of(fs::File::open(path)?, stamps[0].length)?;
-            (checkpoints.whole(), as_text.then(|| Digest::of_text_file(path)).transpose()?)
-        } else {
-            let (mut exact, mut text) = (Hasher::new("folder"), Hasher::new("folder"));
-            for member in &members {
-                let name = member.strip_prefix(path).unwrap_or(member).to_string_lossy().replace('\\', "/");
-                exact.bytes(&name).digest(&Digest::of_file(member)?);
-                text.bytes(&name).digest(&Digest::of_text_file(member)?);
-            }
-            (exact.finish(), Some(text.finish()))
-        };
-        Ok(Self { digest, text_digest, members, checkpoints, stamps, recent })
+        let (mut exact, mut text) = (Hasher::new("folder"), Hasher::new("folder"));
+        for member in &members {
+            let name = member.strip_prefix(path).unwrap_or(member).to_string_lossy().replace('\\', "/");
+            exact.bytes(&name).digest(&Digest::of_file(member)?);
+            text.bytes(&name).digest(&Digest::of_text_file(member)?);
+        }
+        let (checkpoints, recent) = (Checkpoints::default(), stamps.iter().any(is_recent));
+        Ok(Self { digest: exact.finish(), text_digest: Some(text.finish()), members, checkpoints, stamps, recent })
     }
 
     fn is_current(&self, path: &Path) -> io::Result<bool> {
@@ -151,14 +168,31 @@ impl Snapshot {
     }
 }
 
-/// The file at `path`, or every file below it but for what tools leave there by themselves.
+/// `None` for a folder, and for anything that [`list`] will explain.
+fn open_regular(path: &Path) -> Option<(fs::File, Stamp)> {
+    let mut options = fs::File::options();
+    // A named pipe would otherwise wait for its writer.
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
+    let file = options.read(true).open(path).ok()?;
+    let metadata = file.metadata().ok().filter(fs::Metadata::is_file)?;
+    Some((file, Stamp::of(&metadata)))
+}
+
+impl Stamp {
+    fn of(metadata: &fs::Metadata) -> Self {
+        Self { length: metadata.len(), written: last_write(metadata) }
+    }
+}
+
+/// The file at `path`, or every file below it.
 fn list(path: &Path) -> io::Result<(Vec<PathBuf>, Vec<Stamp>)> {
     let mut files = Vec::new();
     let mut pending = vec![(path.to_owned(), 0)];
     while let Some((path, depth)) = pending.pop() {
         let metadata = fs::metadata(&path)?;
         if metadata.is_file() {
-            files.push((path, Stamp { length: metadata.len(), written: last_write(&metadata) }));
+            files.push((path, Stamp::of(&metadata)));
         } else if !metadata.is_dir() {
             return Err(io::Error::other("it is not a regular file, so it cannot be read twice"));
         } else if depth == MAX_FOLDER_DEPTH {
@@ -166,10 +200,7 @@ fn list(path: &Path) -> io::Result<(Vec<PathBuf>, Vec<Stamp>)> {
         } else {
             for entry in fs::read_dir(&path)? {
                 let entry = entry?;
-                if !["__pycache__", ".git", ".DS_Store", ".ipynb_checkpoints", ".mypy_cache", ".ruff_cache"]
-                    .iter()
-                    .any(|name| entry.file_name() == *name)
-                {
+                if !LITTER.iter().any(|name| entry.file_name() == *name) {
                     pending.push((entry.path(), depth + 1));
                 }
             }

@@ -11,7 +11,7 @@
 mod memory;
 mod record;
 
-use std::io::{BufWriter, Write};
+use std::io::{BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, Once};
@@ -84,7 +84,14 @@ impl Store {
 
     /// `None` if there is no sound record.
     pub fn record(&self, key: &Digest) -> Option<Record> {
-        Record::decode(key, &fs::read(self.record_path(key)).ok()?)
+        // A warm run is little but this. Most records fit one read, and the checksum tells when that was all.
+        let mut file = fs::File::open(self.record_path(key)).ok()?;
+        let mut start = [0; 2048];
+        let length = file.read(&mut start).unwrap_or(0);
+        Record::decode(key, &start[..length]).or_else(|| {
+            let mut bytes = start[..length].to_vec();
+            file.read_to_end(&mut bytes).ok().and_then(|_| Record::decode(key, &bytes))
+        })
     }
 
     pub fn put_record(&self, key: &Digest, record: &Record) -> Result<(), Diagnostic> {
