@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Learner;
 use super::c45::C45;
+use super::forest::Forest;
 use super::majority::Majority;
 use super::svm::Svm;
 use super::tune::Tunable;
@@ -17,6 +18,8 @@ use super::tune::Tunable;
 pub enum Classifier {
     /// A pruned decision tree: Quinlan's C4.5, which WEKA calls J48.
     C45(Tunable<C45>),
+    /// A random forest.
+    Forest(Tunable<Forest>),
     /// A support vector machine.
     Svm(Tunable<Svm>),
     /// The most frequent class, as a baseline.
@@ -33,6 +36,7 @@ impl Classifier {
     pub fn learner(&self) -> Arc<dyn Learner> {
         match self {
             Self::C45(settings) => settings.learner(),
+            Self::Forest(settings) => settings.learner(),
             Self::Svm(settings) => settings.learner(),
             Self::Majority(settings) => settings.learner(),
         }

@@ -9,6 +9,8 @@ pub mod classifier;
 
 pub mod folds;
 
+pub mod forest;
+
 pub mod majority;
 
 pub mod metrics;

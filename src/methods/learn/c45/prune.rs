@@ -170,17 +170,22 @@ impl<'a> Builder<'a> {
         let Site { tree, rows, pessimism, counts, weights } = &mut *self.site;
         let labels = rows.of(part).iter().map(|&row| self.data.labels[row as usize] as usize);
         let sums = room(weights, 0, tree.classes);
-        if let Some(weights) = rows.weights(part) {
-            sums.copy_from_slice(tree.weights(base));
-            labels.zip(weights).for_each(|(label, weight)| sums[label] += weight);
-        } else {
-            let counts = room(counts, 0, tree.classes);
-            labels.for_each(|label| counts[label] += 1);
-            for ((sum, base), count) in sums.iter_mut().zip(tree.weights(base)).zip(counts) {
-                *sum = base + f64::from(std::mem::take(count));
+        let (counts, shares) = (room(counts, 0, tree.classes), rows.weights(part));
+        match shares {
+            Some(shares) => {
+                labels.clone().zip(shares).for_each(|(label, &share)| counts[label] += u32::from(share == 1.0))
             }
+            None => labels.clone().for_each(|label| counts[label] += 1),
         }
-        let total: f64 = sums.iter().sum();
+        for ((sum, base), count) in sums.iter_mut().zip(tree.weights(base)).zip(counts) {
+            *sum = base + f64::from(std::mem::take(count));
+        }
+        let mut total: f64 = sums.iter().sum();
+        // Fractions come after the whole rows, so that leaves with the same counts mostly tie to the last bit.
+        for (label, &share) in labels.zip(shares.unwrap_or(&[])).filter(|&(_, &share)| share != 1.0) {
+            sums[label] += share;
+            total += share;
+        }
         let errors = total - majority(sums).1;
         let estimate =
             if part.fractional { pessimism.estimate(total, errors) } else { pessimism.recall(total, errors) };

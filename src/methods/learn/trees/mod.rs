@@ -1,7 +1,11 @@
 //! What C4.5 and the random forest share.
 
 pub mod entropy;
+pub mod frame;
+pub mod lanes;
 pub mod order;
+pub mod route;
+pub mod scan;
 
 #[cfg(test)]
 pub mod samples;
@@ -61,7 +65,7 @@ pub fn descend<R>(depth: usize, level: impl FnOnce() -> R) -> R {
 
 #[inline(never)]
 pub fn with_stack<R>(level: impl FnOnce() -> R) -> R {
-    stacker::maybe_grow(512 << 10, 4 << 20, level)
+    stacker::maybe_grow(1 << 20, 8 << 20, level)
 }
 
 /// `buffer[start..start + len]`, lengthening the buffer if need be. What it holds is left over from earlier use.
