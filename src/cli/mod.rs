@@ -2,10 +2,13 @@
 
 mod arguments;
 mod progress;
+mod remote;
 mod terminal;
 
 // One module for each command.
 mod check;
+mod pull;
+mod push;
 mod report;
 mod run;
 mod schema;
@@ -33,6 +36,8 @@ enum Command {
     Run(run::Run),
     Show(show::Show),
     Report(report::Report),
+    Push(push::Push),
+    Pull(pull::Pull),
     Stages(stages::Stages),
     Schema(schema::Schema),
     #[command(hide = true)]
@@ -67,6 +72,8 @@ pub fn main() -> ExitCode {
         Command::Run(command) => command.execute(),
         Command::Show(command) => command.execute(),
         Command::Report(command) => command.execute(),
+        Command::Push(command) => command.execute(),
+        Command::Pull(command) => command.execute(),
         Command::Stages(command) => command.execute(),
         Command::Schema(command) => command.execute(),
         Command::Worker(command) => command.execute(),

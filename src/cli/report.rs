@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::arguments::{EngineArguments, WorkflowArguments, with_tables};
+use super::remote::RemoteArguments;
 use super::{Exit, terminal};
 use crate::base::{Diagnostic, write_aside};
 use crate::engine::{Compute, Options};
@@ -21,6 +22,8 @@ pub struct Report {
     out: Option<PathBuf>,
     #[command(flatten)]
     engine: EngineArguments,
+    #[command(flatten)]
+    remote: RemoteArguments,
 }
 
 impl Report {
@@ -34,7 +37,9 @@ impl Report {
             ));
             return Err(error.help("name another file with `--out`"));
         }
-        let session = self.engine.session(workflow, Options { compute: Compute::BuiltIn, ..Options::default() });
+        let session = self
+            .remote
+            .attach(self.engine.session(workflow, Options { compute: Compute::BuiltIn, ..Options::default() }))?;
         let page = with_tables(&session, report::html)?;
         // A device or a pipe is written to, not replaced.
         let write = if path.exists() && !path.is_file() {

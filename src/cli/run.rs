@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::arguments::{EngineArguments, WorkflowArguments};
 use super::progress::Display;
+use super::remote::RemoteArguments;
 use super::{Exit, terminal};
 use crate::base::{Diagnostic, count};
 use crate::engine::slurm::{self, Slurm};
@@ -30,6 +31,8 @@ pub struct Run {
     stages: Vec<String>,
     #[command(flatten)]
     engine: EngineArguments,
+    #[command(flatten)]
+    remote: RemoteArguments,
     /// After a failure, go on with the tasks that do not depend on it
     #[arg(long, short)]
     keep_going: bool,
@@ -68,7 +71,7 @@ impl Run {
                 Ok(Box::new(Slurm::new(context, settings.clone(), options.keep_going)?))
             });
         }
-        let session = self.engine.session(workflow, options);
+        let session = self.remote.attach(self.engine.session(workflow, options))?;
 
         // A refusal to publish still ends with the counts. Only a lost table is the session's to mend.
         let finish = |evaluation: &Evaluation| {

@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 
 use super::Exit;
 use super::arguments::{EngineArguments, WorkflowArguments, with_tables};
+use super::remote::RemoteArguments;
 use super::terminal::{self, Output};
 use crate::base::Diagnostic;
 use crate::engine::{Compute, Options};
@@ -26,6 +27,8 @@ pub struct Show {
     format: Format,
     #[command(flatten)]
     engine: EngineArguments,
+    #[command(flatten)]
+    remote: RemoteArguments,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -59,7 +62,7 @@ impl Show {
             Format::Svg => report::check_has_figure(&workflow, output).map(|()| None)?,
         };
         let options = Options { compute: Compute::BuiltIn, targets: vec![output.step], ..Options::default() };
-        let session = self.engine.session(workflow, options);
+        let session = self.remote.attach(self.engine.session(workflow, options))?;
         match format {
             Some(format) => {
                 table::write(&with_tables(&session, |evaluation| evaluation.table(output))?, format, Output)?

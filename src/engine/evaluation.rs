@@ -149,6 +149,7 @@ impl Evaluation {
                 .help(format!("only `run` executes a workflow's scripts: `labbook run {}`", workflow.path.display()))
         })?;
         self.context.threads();
+        store.prefetch(branches.iter().map(|branch| &branch.digest));
         let tables = branches.iter().map(|branch| Ok((&branch.labels[..], store.table(&branch.digest)?)));
         let tables = tables.collect::<Result<Vec<_>, Diagnostic>>()?;
         Table::stack(&step.output_axes(output.port), &tables).map_err(|error| step.locate(None, error))

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::job::STACK_BYTES;
 use super::{Context, Job, Running, Setback};
-use crate::base::{Diagnostic, Progress};
+use crate::base::{Diagnostic, Digest, Progress};
 use crate::store::Record;
 
 /// Runs the jobs of one pass. The coordinator submits each job as soon as it is ready.
@@ -27,6 +27,11 @@ pub trait Executor {
     /// What the user should be told since the last call.
     fn news(&mut self) -> Vec<String> {
         Vec::new()
+    }
+
+    /// Whether the record of a finished job was found elsewhere, not computed.
+    fn was_fetched(&self, _key: &Digest) -> bool {
+        false
     }
 }
 

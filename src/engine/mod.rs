@@ -14,6 +14,7 @@ mod executor;
 mod files;
 mod job;
 mod key;
+pub mod remote;
 mod scheduler;
 mod session;
 pub mod slurm;

@@ -355,9 +355,12 @@ impl<'a> Pass<'a> {
         match result {
             Ok(record) => {
                 let record = Arc::new(record);
-                self.history.computed.insert(job.key);
-                self.counted.insert(job.key);
-                self.succeed(job.step, job.task, record.clone(), true);
+                let ran = !self.executor.as_ref().is_some_and(|executor| executor.was_fetched(&job.key));
+                if ran {
+                    self.history.computed.insert(job.key);
+                    self.counted.insert(job.key);
+                }
+                self.succeed(job.step, job.task, record.clone(), ran);
                 twins.into_iter().for_each(|(step, task)| self.succeed(step, task, record.clone(), false));
             }
             Err(Setback::Disturbed(cause)) => _ = self.disturbance.get_or_insert(cause),

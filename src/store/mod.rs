@@ -10,11 +10,13 @@
 
 mod memory;
 mod record;
+pub mod remote;
+mod transfer;
 
 use std::io::{BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, Once};
+use std::sync::{Arc, Mutex, Once, OnceLock};
 use std::{fs, io};
 
 use rustc_hash::FxHashSet;
@@ -23,6 +25,8 @@ use crate::base::{Diagnostic, Digest, folder_of, partial_file, write_aside};
 use crate::table::{Table, parquet};
 use memory::Memory;
 pub use record::{Record, Stored};
+use remote::Remote;
+pub use transfer::Pushed;
 
 /// Everything of ours is under this folder, so the cache's own folder may hold other people's files.
 const LAYOUT: &str = "labbook-1";
@@ -35,6 +39,9 @@ pub struct Store {
     /// Tables that were wanted and found missing or damaged, and have not been written since.
     lost: Mutex<FxHashSet<Digest>>,
     losses: AtomicUsize,
+    remote: OnceLock<Arc<Remote>>,
+    /// Tables that the remote was asked for in vain.
+    unobtainable: Mutex<FxHashSet<Digest>>,
 }
 
 impl Store {
@@ -47,6 +54,8 @@ impl Store {
             memory: Memory::default(),
             lost: Mutex::default(),
             losses: 0.into(),
+            remote: OnceLock::new(),
+            unobtainable: Mutex::default(),
         }
     }
 
@@ -70,16 +79,11 @@ impl Store {
     }
 
     pub fn table_path(&self, digest: &Digest) -> PathBuf {
-        self.sharded("tables", digest, ".parquet")
+        self.folder.join(table_name(digest))
     }
 
     pub fn record_path(&self, key: &Digest) -> PathBuf {
-        self.sharded("records", key, "")
-    }
-
-    fn sharded(&self, area: &str, digest: &Digest, extension: &str) -> PathBuf {
-        let name = digest.to_string();
-        self.folder.join(format!("{LAYOUT}/{area}/{}/{name}{extension}", &name[..2]))
+        self.folder.join(record_name(key))
     }
 
     /// `None` if there is no sound record.
@@ -103,15 +107,16 @@ impl Store {
 
     /// The table with this digest. If it is missing or damaged, that counts among the [`Self::losses`].
     pub fn table(&self, digest: &Digest) -> Result<Table, Diagnostic> {
-        let load = || {
-            let table = parquet::read(fs::read(self.table_path(digest)).ok()?.into()).ok()?;
-            (table.digest() == *digest).then_some(table)
-        };
+        let load = || self.read(digest).or_else(|| self.download(digest));
         self.memory.get_or_load(digest, load).ok_or_else(|| {
             self.lost().insert(*digest);
             self.losses.fetch_add(1, Relaxed);
             Diagnostic::failure(format!("{} is missing or damaged", self.table_path(digest).display()))
         })
+    }
+
+    fn read(&self, digest: &Digest) -> Option<Table> {
+        decode(digest, fs::read(self.table_path(digest)).ok()?.into())
     }
 
     /// As [`Self::table`], but from the disk, where another process will look for it.
@@ -174,6 +179,24 @@ impl Store {
         Diagnostic::io("write to the cache", &self.folder, io::Error::other(cause.to_string()))
             .help("free some space or mend its permissions, or choose another folder with `--cache`")
     }
+}
+
+/// A table's place in a cache, local or remote.
+fn table_name(digest: &Digest) -> String {
+    sharded("tables", digest, ".parquet")
+}
+
+fn record_name(key: &Digest) -> String {
+    sharded("records", key, "")
+}
+
+fn sharded(area: &str, digest: &Digest, extension: &str) -> String {
+    let name = digest.to_string();
+    format!("{LAYOUT}/{area}/{}/{name}{extension}", &name[..2])
+}
+
+fn decode(digest: &Digest, bytes: bytes::Bytes) -> Option<Table> {
+    parquet::read(bytes).ok().filter(|table| table.digest() == *digest)
 }
 
 /// The root of the git work tree that holds `folder`, relative to the current folder where it lies below that.

@@ -15,6 +15,7 @@ mod reading;
 mod incremental;
 mod language;
 mod publishing;
+mod remote;
 mod selection;
 mod slurm;
 mod tables;

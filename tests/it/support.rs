@@ -58,6 +58,7 @@ impl Project {
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_labbook"));
         command.args(arguments).current_dir(self.folder.path()).env_remove("LABBOOK_CACHE").stdin(Stdio::null());
+        command.env("LABBOOK_REMOTE", "none");
         command
     }
 
