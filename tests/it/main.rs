@@ -18,6 +18,11 @@ mod publishing;
 mod remote;
 mod selection;
 mod slurm;
+
+mod statistics;
+
+mod survey;
+
 mod tables;
 
 mod structure;

@@ -1,0 +1,6 @@
+//! The NPS study.
+
+mod answers;
+mod awkward;
+mod rules;
+mod study;
