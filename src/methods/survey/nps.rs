@@ -33,7 +33,8 @@ impl Tally {
         let centre = self.net() as f64 / rows;
         let variance = ((self.promoters + self.detractors) as f64 + 1.5) / rows - centre * centre;
         let reach = Z * (variance / rows).sqrt();
-        [(centre - reach).max(-1.0), (centre + reach).min(1.0)]
+        // For a single respondent the interval would fall short of the score itself.
+        [(centre - reach).max(-1.0).min(self.nps()), (centre + reach).min(1.0).max(self.nps())]
     }
 }
 

@@ -56,34 +56,24 @@ impl Stage for Dendrogram {
 
 /// The clients in order, and the matrix of their distances. A pair may stand in both orders, and a client with itself.
 fn square(pairs: &Table) -> Result<(Vec<Label>, Vec<Vec<f64>>), Diagnostic> {
-    let ends = [pairs.column("a")?, pairs.column("b")?].map(|column| column.values.as_categories());
-    let mut names: Vec<&str> = ends.iter().flat_map(|(_, levels)| levels.iter().map(String::as_str)).collect();
-    let used: Vec<Vec<bool>> = (ends.iter())
-        .map(|(codes, levels)| {
-            let mut used = vec![false; levels.len() + 1];
-            codes.iter().for_each(|&code| used[levels.len().min(code as usize)] = true);
-            used
-        })
-        .collect();
-    if used.iter().any(|used| used.last() == Some(&true)) {
-        return Err(Diagnostic::failure("a pair has no name in `a` or `b`"));
-    }
-    let mut is_used = used.iter().flat_map(|used| &used[..used.len() - 1]);
-    names.retain(|_| is_used.next() == Some(&true));
+    let ends = [pairs.groups(["a"])?, pairs.groups(["b"])?];
+    let named: [Vec<Label>; 2] = ends.each_ref().map(|end| end.keys[0].values.cells().map(Label::from).collect());
+    let names: Option<Vec<&str>> = named.iter().flatten().map(Label::text).collect();
+    let mut names = names.ok_or_else(|| Diagnostic::failure("a pair has no name in `a` or `b`"))?;
     names.sort_by(|a, b| by_name(a, b));
     names.dedup();
     if names.len() > MAX_CLIENTS {
         return Err(Diagnostic::failure(format!("there are {} clients; the limit is {MAX_CLIENTS}", names.len())));
     }
 
-    let place = |name: &String| names.partition_point(|other| by_name(other, name).is_lt());
-    let places = ends.each_ref().map(|(_, levels)| levels.iter().map(place).collect::<Vec<usize>>());
+    let place = |name: &Label| names.partition_point(|other| by_name(other, text(name)).is_lt());
+    let places = named.each_ref().map(|named| named.iter().map(place).collect::<Vec<usize>>());
     let fault = |a: usize, b: usize, what: &str| {
         Diagnostic::failure(format!("the distance between `{}` and `{}` {what}", names[a], names[b]))
     };
     let mut distances = vec![vec![f64::NAN; names.len()]; names.len()];
     for (row, cell) in pairs.column("distance")?.values.cells().enumerate() {
-        let [a, b] = [0, 1].map(|end| places[end][ends[end].0[row] as usize]);
+        let [a, b] = [0, 1].map(|end| places[end][ends[end].of_row[row] as usize]);
         let distance = match cell.number() {
             Some(distance @ 0.0..=MAX_DISTANCE) => distance + 0.0,
             _ if cell == Cell::Missing => continue,
