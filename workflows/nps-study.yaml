@@ -23,7 +23,7 @@ stages:
       undesired: detractor
       desired: promoter
       min_support: 0.02         # a share: counted in rows, a pool would pass more rules just by being larger
-      min_confidence: 0.9
+      min_confidence: 0.85
       direction: up
   pooled_rules: {run: action_rules, from: pools.pooled, with: *mining}
 

@@ -112,7 +112,7 @@ impl Stage for ActionRules {
     }
 
     fn behaviour(&self) -> Behaviour {
-        Behaviour { reads_columns: [&self.stable[..], &self.flexible].concat(), ..Behaviour::default() }
+        Behaviour { heavy: true, reads_columns: [&self.stable[..], &self.flexible].concat(), ..Behaviour::default() }
     }
 
     fn run(&self, task: &Task) -> Result<Outputs, Diagnostic> {

@@ -45,7 +45,7 @@ impl Stage for Distance {
     }
 
     fn behaviour(&self) -> Behaviour {
-        Behaviour::default()
+        Behaviour { heavy: true, ..Behaviour::default() }
     }
 
     fn run(&self, task: &Task) -> Result<Outputs, Diagnostic> {

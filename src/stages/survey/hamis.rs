@@ -114,6 +114,7 @@ impl Stage for Hamis {
             fans_out: vec!["client".into()],
             expected_branches: Some(self.targets.len()).filter(|&count| count > 0).into_iter().collect(),
             uses_seed: true,
+            heavy: true,
             ..Behaviour::default()
         }
     }
