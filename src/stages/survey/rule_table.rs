@@ -7,11 +7,11 @@ use super::terms::{escape_name, escape_value};
 use crate::methods::survey::rules::{Counts, Matcher, Mode, Rules, Side, confidence, uplift};
 use crate::table::{Column, Values};
 
-/// Equal ones stay in the order of the search.
+/// Equal ones are in the order in which the search found their sides.
 pub fn sort_by_uplift(rules: &mut Rules, rows: usize) {
     let mut keyed: Vec<(f64, [u32; 2])> =
         rules.pairs.iter().map(|&pair| (uplift(rules.counts_of(pair), rows), pair)).collect();
-    keyed.par_sort_by(|a, b| b.0.total_cmp(&a.0));
+    keyed.par_sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
     rules.pairs = keyed.into_iter().map(|(_, pair)| pair).collect();
 }
 
@@ -55,8 +55,8 @@ fn count_column(name: &str, counts: impl Iterator<Item = u32>) -> Column {
 }
 
 pub fn measures(rules: &Rules, rows: usize) -> [Column; 7] {
-    let counts: Vec<[Counts; 2]> = rules.pairs.iter().map(|&pair| rules.counts_of(pair)).collect();
-    let all = || counts.iter().copied();
+    let counts: Vec<Counts> = rules.sides.iter().map(|side| side.counts).collect();
+    let all = || rules.pairs.iter().map(|pair| pair.map(|side| counts[side as usize]));
     [
         count_column("support", all().map(|[before, after]| before.support.min(after.support))),
         Column::numbers("confidence", all().map(confidence)),
