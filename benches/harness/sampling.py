@@ -8,8 +8,6 @@ from pathlib import Path
 from harness import tools, weka
 from harness.bench import scratch
 
-MUTATION = 0.033
-
 
 @dataclass(frozen=True)
 class Sample:
@@ -17,18 +15,24 @@ class Sample:
     seconds: float
 
 
-def subsets(search: str, columns: list[str], selection: list[str]) -> list[list[str]]:
-    """The selection, then subsets to time."""
+def subsets(search: str, columns: list[str], selection: list[str], mean_size: float) -> list[list[str]]:
+    """The selection, then subsets to time: each a random column, then selected ones, then more random ones."""
     chance = random.Random(1)
+    others = [name for name in columns if name not in selection]
 
-    def mutant() -> list[str]:
-        return [name for name in columns if (name in selection) != (chance.random() < MUTATION)] or columns[:1]
+    def size() -> int:
+        if search == "enora":
+            # A few wide founders, then ever narrower descendants.
+            return 1 + round(chance.expovariate(1) * (mean_size - 1))
+        if search in ("genetic", "pso"):
+            return round(mean_size)
+        return round(chance.uniform(1, 2 * mean_size - 1))
 
-    def extended_part() -> list[str]:
-        chosen = {*chance.sample(selection, chance.randint(0, len(selection))), chance.choice(columns)}
+    def draw() -> list[str]:
+        kept, added = chance.sample(selection, len(selection)), chance.sample(others, len(others))
+        chosen = {*[*added[:1], *kept, *added[1:]][: size()]}
         return [name for name in columns if name in chosen]
 
-    draw = mutant if search in ("genetic", "pso") else extended_part
     return [selection, *(draw() for _ in range(1000))]
 
 

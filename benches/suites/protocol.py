@@ -53,6 +53,7 @@ def sample_like(
 ) -> sampling.Sample:
     rows = [row for row in picks if all(row[axis] == summary[axis] for axis in MECHANISM)]
     columns = [row["column"] for row in rows]
-    subsets = sampling.subsets(search, columns, [row["column"] for row in rows if row["selected"]])
+    selection = [row["column"] for row in rows if row["selected"]]
+    subsets = sampling.subsets(search, columns, selection, summary["mean_size"])
     budget = 0.02 if quick else 1 if search == "enora" else 0.1
     return sampling.by_weka(inputs.agents(), learner, summary["metric"], budget, subsets)

@@ -87,7 +87,7 @@ def compare(bench: Bench, title: str, table: Table, search: str, learner: str) -
         yield Row(title, ours, peer, theirs, TARGETS[learner], check)
         return
 
-    subsets = sampling.subsets(search, columns, selection)
+    subsets = sampling.subsets(search, columns, selection, float(summary["mean_size"]))
     budget = 0.3 if bench.quick else 1.5
     if learner == "svm":
         sample = sampling.by_scikit_learn(path, budget, subsets)
