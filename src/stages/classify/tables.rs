@@ -23,7 +23,8 @@ pub fn outputs(Trials { mut scored, whole }: Trials, in_sample: bool) -> Result<
     for trials in scored.chunk_by(|a, b| a.repeat == b.repeat) {
         let labels: Vec<u32> = trials.iter().flat_map(|trial| &trial.labels).copied().collect();
         let probabilities: Vec<f64> = trials.iter().flat_map(|trial| &trial.probabilities).copied().collect();
-        let scorer = Scorer::new(&labels, classes.len(), 0..labels.len() as u32);
+        let rows: Vec<u32> = trials.iter().flat_map(|trial| &trial.rows).copied().collect();
+        let scorer = scorer(&rows, &labels, classes.len());
         repeats.push(measure(&scorer, &probabilities));
         counts.iter_mut().zip(scorer.confusion(&probabilities)).for_each(|(total, count)| *total += count);
     }
@@ -62,6 +63,13 @@ fn share_classes(trials: &mut [Trial]) -> Classes {
         }
     }
     classes.into()
+}
+
+/// Sums in the order of the row numbers, so that equal predictions get the same bits however they were dealt.
+fn scorer(rows: &[u32], labels: &[u32], classes: usize) -> Scorer {
+    let mut order: Vec<u32> = (0..rows.len() as u32).collect();
+    order.sort_by_key(|&at| rows[at as usize]);
+    Scorer::new(labels, classes, order)
 }
 
 /// The [`MEASURES`], with NaN for those that are undefined.
@@ -115,7 +123,7 @@ fn predictions(trials: &[&Trial], classes: &Classes) -> Result<Table, Diagnostic
 
 fn folds(trials: &[&Trial], classes: usize) -> Result<Table, Diagnostic> {
     let score = |trial: &&Trial| {
-        let scorer = Scorer::new(&trial.labels, classes, 0..trial.labels.len() as u32);
+        let scorer = scorer(&trial.rows, &trial.labels, classes);
         (scorer.rows(), measure(&scorer, &trial.probabilities))
     };
     let (rows, scores): (Vec<usize>, Vec<_>) = trials.iter().map(score).unzip();

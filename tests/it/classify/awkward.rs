@@ -92,8 +92,9 @@ fn rows_without_a_target_are_predicted_and_change_no_score() {
 }
 
 #[test]
-fn a_test_file_may_have_unseen_categories_and_classes() {
-    let project = study("path: train.csv, held_out: test.csv, target: class", &[SCORES]);
+fn a_test_file_may_have_unseen_categories_and_declared_classes() {
+    let project =
+        study("path: train.csv, held_out: test.csv, target: class, types: {class: {levels: [a, b, c]}}", &[SCORES]);
     project.write("train.csv", separable("colour,", |row| ["red,", "green,", "blue,"][row % 3].into()));
     project.write("test.csv", "colour,x,class\npink,3,a\npink,280,b\nred,4,c\n");
     assert!(predictions(&project)[..5].iter().all(|rows| mistakes(rows) == [32]));

@@ -23,7 +23,7 @@ fn a_split_scores_like_the_stages_own_folds() {
     let mut folds: Vec<f64> = project.show("pooled.model").iter().map(|rule| number(rule, "fold")).collect();
     folds.dedup();
     assert_eq!(folds, [1.0, 2.0, 3.0, 4.0, 5.0]);
-    let first = json!({"rule": "petal_width <= 0.6", "class": "setosa", "rows": 50.0, "errors": 0.0});
+    let first = json!({"rule": "petal_width <= 0.6", "class": "setosa", "rows": 50, "errors": 0});
     assert_eq!(project.show("own.model")[0], first);
 }
 
@@ -118,11 +118,16 @@ fn in_sample_permits_a_leak_and_marks_the_metrics() {
 }
 
 #[test]
-fn folds_from_a_column_hold_nothing_out_and_are_not_scored_as_if_they_did() {
-    let csv: String = (0..40).map(|x| format!("{},{x},{}\n", x % 2, x / 20)).collect();
-    let stages = ["parts: {run: partition, from: data, with: {by: fold}}", "scores: {run: classify, from: parts}"];
-    let project = study_of_text(&format!("fold,x,class\n{csv}"), &stages);
-    project.labbook(&["run", "study.yaml"]).exits(1, &["no rows are marked as held out"]);
+fn folds_that_have_lost_their_marks_are_refused() {
+    let csv: String = (0..22).map(|x| format!("r{x},1,acme,{},a\n", x / 2)).collect();
+    let stages = [
+        "folds: {run: split, from: data, with: {folds: 2}}",
+        "means: {run: collect, from: folds, with: {average: [take]}}",
+        "scored: {run: nps, from: means, with: {client: firm, score: score}}",
+        "scores: {run: classify, from: scored}",
+    ];
+    let project = study_of_text(&format!("id,take,firm,score,class\n{csv}"), &stages);
+    project.labbook(&["run", "study.yaml"]).exits(1, &["no rows are marked as held out in fold 1"]);
 }
 
 /// Three classes, of which two together are too many rows for a whole kernel matrix.
@@ -152,6 +157,6 @@ fn the_svm_gives_the_same_bits_at_every_vector_width_and_thread_count() {
         Outcome::of(command.env("LABBOOK_VECTORS", vectors)).succeeds().json()
     });
     assert!(shown[0] == shown[1] && shown[0] == shown[2]);
-    // A fifth of the rows lie where a guess between two classes is wrong.
+    // Neighbouring classes overlap, so that even the best guess is wrong for a fifth of the rows.
     assert!(shown[0].as_array().unwrap().chunks(100).all(|rows| mistakes(rows).len() < 30));
 }

@@ -196,6 +196,16 @@ fn hard_problems_end_at_an_optimum_and_a_tiny_cache_changes_no_bit() {
     }
 }
 
+/// Tiny pairs often reach their optimum on the very step at which shrinking is due.
+#[test]
+fn shrinking_at_the_optimum_leaves_a_row_to_choose() {
+    let (svm, rows) = (svm(json!({"c": 8, "scale": false})), (0..14).collect::<Vec<_>>());
+    for seed in 0..150 {
+        let data = table(14, 1, 7, seed);
+        assert_eq!(svm.fit(&data, &rows[3..], 1).predict(&data, &rows).iter().sum::<f64>(), 14.0);
+    }
+}
+
 #[test]
 fn powers_of_two_are_accurate_down_to_the_smallest_numbers() {
     for step in 0..11_000 {
