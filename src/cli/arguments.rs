@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::Exit;
 use super::progress::Display;
-use crate::base::{Cancel, Diagnostic};
+use crate::base::{Cancel, Diagnostic, folder_of};
 use crate::engine::{Evaluation, Options, Session};
 use crate::stages::Registry;
 use crate::store::Store;
@@ -27,7 +27,7 @@ pub struct WorkflowArguments {
 
 impl WorkflowArguments {
     pub fn load(&self) -> Result<Workflow, Diagnostic> {
-        Workflow::load(&self.path, &self.set, &Registry::default())
+        Workflow::load(&self.path, &self.set, &Registry::for_project(folder_of(&self.path))?)
     }
 }
 

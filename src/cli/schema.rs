@@ -16,7 +16,7 @@ pub struct Schema {
 
 impl Schema {
     pub fn execute(self) -> Result<Exit, Diagnostic> {
-        terminal::print(format!("{:#}", crate::workflow::schema(&Registry::default())))?;
+        terminal::print(format!("{:#}", crate::workflow::schema(&Registry::for_project(&self.project)?)))?;
         Ok(Exit::Done)
     }
 }

@@ -1,20 +1,22 @@
 //! `labbook show`
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 
 use super::Exit;
 use super::arguments::{EngineArguments, WorkflowArguments, with_tables};
 use super::remote::RemoteArguments;
 use super::terminal::{self, Output};
 use crate::base::Diagnostic;
-use crate::engine::{Compute, Options};
+use crate::engine::{Compute, Evaluation, Options};
 use crate::report;
+use crate::review::results;
 use crate::table;
+use crate::workflow::Entry;
 
 /// Print a stage's table, with all its branches stacked
 ///
 /// What is not in the cache is computed first, unless that would execute a script. The lock and the results files
-/// are left alone.
+/// are left alone. A file that a script made is printed as it is; if it has several branches, they are listed.
 #[derive(clap::Args)]
 pub struct Show {
     #[command(flatten)]
@@ -48,7 +50,13 @@ impl Show {
     pub fn execute(self) -> Result<Exit, Diagnostic> {
         let workflow = self.workflow.load()?;
         let output = workflow.output(&self.output)?;
+        let extension = results::extension(&workflow, output);
+        let wants_file = extension.is_some_and(|extension| match self.format {
+            Format::Svg => extension == "svg",
+            format => format == Format::Table,
+        });
         let format = match self.format {
+            _ if wants_file => Some(table::Format::Table),
             Format::Table => Some(table::Format::Table),
             Format::Csv => Some(table::Format::Csv),
             Format::Json => Some(table::Format::Json),
@@ -63,10 +71,26 @@ impl Show {
         };
         let options = Options { compute: Compute::BuiltIn, targets: vec![output.step], ..Options::default() };
         let session = self.remote.attach(self.engine.session(workflow, options))?;
-        match format {
-            Some(format) => {
-                table::write(&with_tables(&session, |evaluation| evaluation.table(output))?, format, Output)?
+        let entry = Entry { name: self.output, output };
+        let only_file = |evaluation: &Evaluation| match &results::files(evaluation, &entry)[..] {
+            [results::File { made: Some(made), .. }] => results::content(evaluation, made).map(Some),
+            _ => Ok(None),
+        };
+        if wants_file && let Some(bytes) = with_tables(&session, only_file)? {
+            if std::io::stdout().is_terminal() && str::from_utf8(&bytes).is_err() {
+                return Err(
+                    Diagnostic::usage(format!("`{}` is not text", entry.name)).help("send it to a file with `>`")
+                );
             }
+            let written = Output.write_all(&bytes).and_then(|()| Output.flush());
+            return written.map(|()| Exit::Done).map_err(|cause| Diagnostic::failure(format!("cannot print: {cause}")));
+        }
+        match format {
+            Some(format) => table::write(
+                &with_tables(&session, |evaluation| results::listing(evaluation, &entry))?,
+                format,
+                Output,
+            )?,
             None => terminal::print(with_tables(&session, |evaluation| report::svg(evaluation, output))?)?,
         }
         Ok(Exit::Done)

@@ -24,7 +24,7 @@ pub struct Stages {
 impl Stages {
     pub fn execute(self) -> Result<Exit, Diagnostic> {
         let mut reference = Reference::default();
-        let registry = Registry::default();
+        let registry = if self.markdown { Registry::default() } else { Registry::for_project(&self.project)? };
         let text = if self.markdown {
             let kinds =
                 registry.kinds().iter().map(|kind| format!("\n## {}\n\n{}", kind.name, reference.describe(kind)));

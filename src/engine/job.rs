@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Once, PoisonError};
 
@@ -80,6 +81,7 @@ impl Context {
         let variant = &step.variants[job.variant];
         let host = JobHost {
             context: self,
+            step,
             key: job.key,
             notes: Mutex::default(),
             lost_input: false.into(),
@@ -151,6 +153,7 @@ fn guard<T>(work: impl FnOnce() -> Result<T, Diagnostic>) -> Result<T, Diagnosti
 
 struct JobHost<'a> {
     context: &'a Context,
+    step: &'a Step,
     key: Digest,
     notes: Mutex<Vec<String>>,
     lost_input: AtomicBool,
@@ -168,6 +171,11 @@ impl Host for JobHost<'_> {
 
     fn piece(&self, index: usize) -> Option<String> {
         self.context.store.record(&piece_key(&self.key, index))?.notes.pop()
+    }
+
+    fn workspace(&self) -> Option<(PathBuf, PathBuf)> {
+        let (store, log) = (&self.context.store, format!("{}-{}.log", self.step.name, self.key.short()));
+        store.prepare().then(|| (store.area("scratch"), store.area("logs").join(log)))
     }
 
     fn note(&self, message: String) {

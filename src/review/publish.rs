@@ -3,17 +3,17 @@
 //! Everything is written aside first, so that a full disk leaves the earlier results and lock whole. A file that
 //! labbook did not write is never lost: one that is in the way is renamed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::lock::{Found, Lock};
-use super::results::{self, Staged};
+use super::results::{self, File, Staged};
 use crate::base::{Diagnostic, Digest, Hasher, PARTIAL_PREFIX, partial_file, yaml};
 use crate::engine::Evaluation;
 use crate::store::{Record, Store};
-use crate::workflow::{Entry, Workflow};
+use crate::workflow::Workflow;
 
 /// Where a run's files are.
 #[derive(Debug, Default)]
@@ -30,8 +30,8 @@ pub struct Published {
 /// Unless `accept` is set, it refuses when a stage's recipe is as in the lock and its outputs are not.
 pub fn publish(evaluation: &Evaluation, accept: bool) -> Result<Published, Diagnostic> {
     let (workflow, store) = (&*evaluation.context.workflow, &*evaluation.context.store);
-    let entries: Vec<&Entry> =
-        workflow.results.iter().filter(|entry| evaluation.steps[entry.output.step].is_complete()).collect();
+    let entries = workflow.results.iter().filter(|entry| evaluation.steps[entry.output.step].is_complete());
+    let entries: Vec<File> = entries.flat_map(|entry| results::files(evaluation, entry)).collect();
     if !workflow.overrides.is_empty() {
         return trial(evaluation, &entries);
     }
@@ -42,7 +42,7 @@ pub fn publish(evaluation: &Evaluation, accept: bool) -> Result<Published, Diagn
     let mut lock = Lock::of(evaluation);
     let mut on_disk = BTreeMap::new();
     for entry in &entries {
-        let name = results::file_name(entry);
+        let name = entry.name.clone();
         if let Ok(digest) = Digest::of_text_file(&folder.join(&name)) {
             list_result(&mut lock, workflow, entry, &name, digest);
             on_disk.insert(name, digest);
@@ -68,7 +68,7 @@ pub fn publish(evaluation: &Evaluation, accept: bool) -> Result<Published, Diagn
     let old_results = old.results();
     let mut staged = Vec::new();
     for entry in &entries {
-        let (name, step) = (results::file_name(entry), &workflow.steps[entry.output.step]);
+        let (name, step) = (entry.name.clone(), &workflow.steps[entry.output.step]);
         let output = |lock: &Lock| {
             lock.stages.get(&step.name)?.outputs.get(&*step.ports.outputs[entry.output.port].name).copied()
         };
@@ -121,7 +121,7 @@ pub fn publish(evaluation: &Evaluation, accept: bool) -> Result<Published, Diagn
 }
 
 /// A run with `--set` writes its results into the cache, under a name that its settings give.
-fn trial(evaluation: &Evaluation, entries: &[&Entry]) -> Result<Published, Diagnostic> {
+fn trial(evaluation: &Evaluation, entries: &[File]) -> Result<Published, Diagnostic> {
     let (workflow, store) = (&evaluation.context.workflow, &evaluation.context.store);
     let mut settings = Hasher::new("trial");
     settings.bytes(workflow.path.canonicalize().unwrap_or_default().as_os_str().as_encoded_bytes());
@@ -131,10 +131,8 @@ fn trial(evaluation: &Evaluation, entries: &[&Entry]) -> Result<Published, Diagn
     for entry in entries {
         put_in_place(results::stage(evaluation, entry, &folder)?, &folder)?;
     }
-    let current: Vec<String> = entries.iter().map(|entry| results::file_name(entry)).collect();
-    remove_files(&folder, |name, _| {
-        !name.starts_with(PARTIAL_PREFIX) && !current.iter().any(|current| current == name)
-    });
+    let current: BTreeSet<&str> = entries.iter().map(|entry| entry.name.as_str()).collect();
+    remove_files(&folder, |name, _| !name.starts_with(PARTIAL_PREFIX) && !current.contains(name));
     Ok(Published { results: folder, ..Published::default() })
 }
 
@@ -149,7 +147,7 @@ fn refuse_divergence(workflow: &Workflow, old: &Lock, new: &Lock) -> Result<(), 
         .help("the lock and the results are as they were; to take the new outputs, run again with `--accept`"))
 }
 
-fn list_result(lock: &mut Lock, workflow: &Workflow, entry: &Entry, name: &str, digest: Digest) {
+fn list_result(lock: &mut Lock, workflow: &Workflow, entry: &File, name: &str, digest: Digest) {
     if let Some(stage) = lock.stages.get_mut(&workflow.steps[entry.output.step].name) {
         stage.results.insert(name.to_owned(), digest);
     }

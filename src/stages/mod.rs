@@ -29,6 +29,8 @@ mod partition;
 
 mod read;
 
+mod script;
+
 mod select;
 
 mod split;
@@ -37,5 +39,6 @@ mod survey;
 
 pub use reference::Reference;
 pub use registry::{Kind, Registry};
+pub use script::FileOutput;
 pub use stage::{Behaviour, Output, Outputs, Port, Ports, Project, Stage};
 pub use task::{Host, Input, Part, Task};

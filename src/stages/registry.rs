@@ -42,15 +42,22 @@ impl Default for Registry {
             Kind::of::<super::survey::CompareRules>("compare_rules"),
             Kind::of::<super::survey::Recommend>("recommend"),
             // The user's code
+            super::script::Command::kind(),
         ];
         Self { kinds }
     }
 }
 
 impl Registry {
-    /// The kinds that the workflows in `folder` can use.
-    pub fn for_project(_folder: &std::path::Path) -> Result<Self, Diagnostic> {
-        Ok(Self::default())
+    /// The kinds that the workflows in `folder` can use: those built in, and its plugins. It executes nothing.
+    pub fn for_project(folder: &std::path::Path) -> Result<Self, Diagnostic> {
+        let mut registry = Self::default();
+        super::script::add_plugins(&mut registry, folder);
+        Ok(registry)
+    }
+
+    pub(super) fn change(&mut self, change: impl FnMut(Kind) -> Kind) {
+        self.kinds = std::mem::take(&mut self.kinds).into_iter().map(change).collect();
     }
 
     /// Adds a kind, in place of any other of that name.

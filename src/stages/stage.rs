@@ -68,6 +68,8 @@ pub struct Port {
     pub columns: Option<&'static [&'static str]>,
     /// For an output of a stage that fans out: one table for the whole task, without the new axes.
     pub whole: bool,
+    /// For an output that is a file, which travels as a [`super::FileOutput`].
+    pub extension: Option<String>,
 }
 
 impl Ports {
@@ -78,7 +80,7 @@ impl Ports {
 
 impl Port {
     pub fn new(name: impl Into<Cow<'static, str>>, help: impl Into<Cow<'static, str>>) -> Self {
-        Self { name: name.into(), help: help.into(), optional: false, columns: None, whole: false }
+        Self { name: name.into(), help: help.into(), optional: false, columns: None, whole: false, extension: None }
     }
 
     pub fn optional(self) -> Self {

@@ -1,7 +1,7 @@
 //! What a running stage can see: its inputs, its files, the seed and a progress counter.
 
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::base::{Diagnostic, Digest, Progress};
 use crate::table::{Label, Table};
@@ -45,6 +45,12 @@ pub trait Host: Sync {
 
     /// A piece of this task, if it was computed ahead.
     fn piece(&self, index: usize) -> Option<String>;
+
+    /// A folder in which a script may get folders of its own, and the path for this task's log. Neither need exist.
+    /// `None` if there is no cache to write to.
+    fn workspace(&self) -> Option<(PathBuf, PathBuf)> {
+        None
+    }
 
     /// Tells the user something worth knowing about the outputs. It is kept with them, so it names no path.
     fn note(&self, message: String);

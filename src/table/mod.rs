@@ -24,6 +24,7 @@ pub use column::{Cell, Column, Role, Values};
 pub use dataset::NamedDataset;
 pub use groups::{Groups, by_name};
 pub use label::Label;
+pub use levels::Levels;
 pub use marks::{HELD_OUT, ROW};
 pub use write::{Format, escape_latex, escape_markdown, escape_terminal, rounded, write, write_plain_csv};
 

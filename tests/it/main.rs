@@ -16,6 +16,8 @@ mod incremental;
 mod language;
 mod publishing;
 mod remote;
+mod scripts;
+
 mod selection;
 mod slurm;
 

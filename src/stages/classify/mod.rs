@@ -5,26 +5,30 @@ mod tables;
 mod trial;
 
 use std::num::NonZeroUsize;
+use std::path::Path;
 
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::registry::Configured;
+use super::script::OutsideClassifier;
 use super::{Behaviour, Input, Outputs, Part, Port, Ports, Project, Stage, Task};
-use crate::base::{Diagnostic, count};
+use crate::base::yaml::Node;
+use crate::base::{Cancel, Diagnostic, count};
 use crate::methods::data::MISSING;
 use crate::methods::learn::folds::Plan;
 use crate::methods::learn::{Classifier, Fold, FoldCount};
 use crate::methods::random::JavaRandom;
 use crate::table::{Cell, Label, Table};
-use trial::{BATCH_BYTES, Problem, Trial, Trials};
+use trial::{BATCH_BYTES, Case, Problem, Trial, Trials};
 
 const FOLDS: FoldCount = FoldCount::Count(10);
 const MAX_REPEATS: usize = 10_000;
 
 /// Scores a classifier on rows that it did not learn from. It predicts the held-out rows of every fold and scores them
 /// together, which ends the `fold` axis. If no rows are held out, it cross-validates by itself.
-#[derive(Debug, Deserialize, Serialize, JsonSchema)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Classify {
     /// The learning algorithm and its settings.
@@ -35,11 +39,20 @@ pub struct Classify {
     repeats: NonZeroUsize,
     /// Permits scoring on rows that helped choose the columns or the cuts, which flatters the result.
     in_sample: bool,
+    /// Takes the place of `classifier`.
+    #[serde(skip)]
+    plugin: Option<OutsideClassifier>,
 }
 
 impl Default for Classify {
     fn default() -> Self {
-        Self { classifier: Classifier::default(), folds: FOLDS, repeats: NonZeroUsize::MIN, in_sample: false }
+        Self {
+            classifier: Classifier::default(),
+            folds: FOLDS,
+            repeats: NonZeroUsize::MIN,
+            in_sample: false,
+            plugin: None,
+        }
     }
 }
 
@@ -82,7 +95,19 @@ impl Stage for Classify {
     }
 
     fn behaviour(&self) -> Behaviour {
-        Behaviour { scores: true, permits_leak: self.in_sample, uses_seed: true, ..Behaviour::default() }
+        let of_plugin = self.plugin.as_ref().map(|plugin| plugin.program.behaviour()).unwrap_or_default();
+        Behaviour {
+            scores: true,
+            permits_leak: self.in_sample,
+            uses_seed: true,
+            over: None,
+            learns_from_target: false,
+            ..of_plugin
+        }
+    }
+
+    fn probe(&self, folder: &Path, cancel: &Cancel) -> Result<String, Diagnostic> {
+        self.plugin.as_ref().map_or(Ok(String::new()), |plugin| plugin.program.probe(folder, cancel))
     }
 
     fn run(&self, task: &Task) -> Result<Outputs, Diagnostic> {
@@ -98,6 +123,32 @@ impl Stage for Classify {
 }
 
 impl Classify {
+    /// The stage on these other `parameters`, with a plugin as its classifier.
+    pub fn with_plugin(
+        parameters: &Node,
+        plugin: OutsideClassifier,
+        project: &Project,
+    ) -> Result<Configured, Diagnostic> {
+        let mut stage: Self = parameters.parse()?;
+        stage.settle(project)?;
+        let key = [serde_json::json!(stage).to_string().as_bytes(), &plugin.key].concat();
+        Ok((Box::new(Self { plugin: Some(plugin), ..stage }), key))
+    }
+
+    /// Makes `count` trials on tables of `bytes` each.
+    fn trials<'a>(
+        &self,
+        task: &Task,
+        count: usize,
+        bytes: usize,
+        case: impl Fn(usize) -> Result<Case<'a>, Diagnostic> + Sync,
+    ) -> Result<Vec<Trial>, Diagnostic> {
+        match &self.plugin {
+            Some(plugin) => trial::by_plugin(plugin, task, count, case),
+            None => trial::each(count, bytes, |index| case(index)?.attempt(&self.classifier, task)),
+        }
+    }
+
     fn predict_held_out(
         &self,
         task: &Task,
@@ -115,9 +166,15 @@ impl Classify {
                 bytes += problem.bytes();
                 batch.push(problem);
             }
-            scored.extend(trial::each(batch.len(), bytes / batch.len(), |index| {
-                let (problem, fold) = (&batch[index], batch[index].held_out()?);
-                Ok(Trial { fold: problem.fold.clone(), ..problem.attempt(&self.classifier, &fold, true, task)? })
+            scored.extend(self.trials(task, batch.len(), bytes / batch.len(), |index| {
+                let problem = &batch[index];
+                Ok(Case {
+                    problem,
+                    fold: problem.held_out()?,
+                    repeat: 0,
+                    label: problem.fold.clone(),
+                    with_rules: true,
+                })
             })?);
         }
         if scored.iter().all(|trial| trial.rows.is_empty()) {
@@ -141,23 +198,26 @@ impl Classify {
         if matches!(self.folds, FoldCount::Count(asked) if asked > folds) {
             task.note(format!("there are only {with_target}, so there are {folds} folds"));
         }
-        task.progress.expect((folds * self.repeats.get()) as u64);
-        let (mut scored, mut random) = (Vec::new(), JavaRandom::new(task.seed));
-        for repeat in 0..self.repeats.get() {
-            let plan = match self.folds {
-                FoldCount::LeaveOneOut => Plan::leave_one_out(&rows),
-                FoldCount::Count(_) => Plan::stratified(labels, &rows, folds, &mut random),
-            };
-            scored.extend(trial::each(folds, problem.bytes(), |index| {
-                let trial = problem.attempt(&self.classifier, &plan.fold(index), false, task)?;
-                Ok(Trial { repeat, fold: Some(Label::new(index + 1)), ..trial })
-            })?);
-        }
+        let mut random = JavaRandom::new(task.seed);
+        let plan = |_| match self.folds {
+            FoldCount::LeaveOneOut => Plan::leave_one_out(&rows),
+            FoldCount::Count(_) => Plan::stratified(labels, &rows, folds, &mut random),
+        };
+        let plans: Vec<Plan> = (0..self.repeats.get()).map(plan).collect();
         // A model of all the rows is fitted only if there is something to show for it.
-        let is_wanted = matches!(self.classifier, Classifier::C45(_)) || !unlabelled.is_empty();
-        task.progress.expect(is_wanted.into());
-        let all = Fold { train: rows, test: unlabelled };
-        let whole = is_wanted.then(|| problem.attempt(&self.classifier, &all, true, task)).transpose()?;
+        let has_rules = self.plugin.is_none() && matches!(self.classifier, Classifier::C45(_));
+        let is_wanted = has_rules || !unlabelled.is_empty();
+        let (all, cases) = (Fold { train: rows, test: unlabelled }, folds * plans.len() + usize::from(is_wanted));
+        task.progress.expect(cases as u64);
+        let mut scored = self.trials(task, cases, problem.bytes(), |index| {
+            let (repeat, index) = (index / folds, index % folds);
+            let label = Some(Label::new(index + 1));
+            Ok(match plans.get(repeat) {
+                Some(plan) => Case { problem, fold: plan.fold(index), repeat, label, with_rules: false },
+                None => Case { problem, fold: all.clone(), repeat: 0, label: None, with_rules: true },
+            })
+        })?;
+        let whole = scored.pop_if(|_| is_wanted);
         Ok(Trials { scored, whole })
     }
 }

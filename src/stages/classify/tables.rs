@@ -29,7 +29,8 @@ pub fn outputs(Trials { mut scored, whole }: Trials, in_sample: bool) -> Result<
         counts.iter_mut().zip(scorer.confusion(&probabilities)).for_each(|(total, count)| *total += count);
     }
     let mean = |measure: usize| repeats.iter().map(|scores| scores[measure]).sum::<f64>() / repeats.len() as f64;
-    let size = scored.iter().map(|trial| trial.size).sum::<u64>() as f64 / scored.len() as f64;
+    let size = scored.iter().map(|trial| trial.size).sum::<Option<u64>>();
+    let size = size.map_or(f64::NAN, |size| size as f64 / scored.len() as f64);
     let means = MEASURES.iter().enumerate().map(|(measure, name)| Column::numbers(*name, [mean(measure)]));
     let metrics = means.chain([Column::numbers("size", [size]), Column::booleans("in_sample", [in_sample])]);
 
@@ -132,7 +133,7 @@ fn folds(trials: &[&Trial], classes: usize) -> Result<Table, Diagnostic> {
     for (measure, name) in MEASURES.into_iter().enumerate() {
         columns.push(Column::numbers(name, scores.iter().map(|scores| scores[measure])));
     }
-    columns.push(Column::counts("size", trials.iter().map(|trial| trial.size as usize)));
+    columns.push(Column::integers("size", trials.iter().map(|trial| trial.size.map(|size| size as i64))));
     if trials.iter().any(|trial| trial.tuned.is_some()) {
         columns.push(Column::new("tuned", Values::Text(trials.iter().map(|trial| trial.tuned.as_ref()).collect())));
     }

@@ -9,6 +9,7 @@ use crate::base::Diagnostic;
 use crate::methods::data::MISSING;
 use crate::methods::learn::{Classifier, Fold};
 use crate::stages::Task;
+use crate::stages::script::{Fit, OutsideClassifier};
 use crate::table::{Label, NamedDataset, Table};
 
 /// Folds run side by side until their tables add up to this. A fit on a larger table fills the cores by itself.
@@ -24,6 +25,15 @@ pub struct Problem {
     pub fold: Option<Label>,
 }
 
+/// One model to fit and to try.
+pub struct Case<'a> {
+    pub problem: &'a Problem,
+    pub fold: Fold,
+    pub repeat: usize,
+    pub label: Option<Label>,
+    pub with_rules: bool,
+}
+
 /// What one model predicted.
 pub struct Trial {
     pub repeat: usize,
@@ -33,7 +43,8 @@ pub struct Trial {
     pub rows: Vec<u32>,
     pub labels: Vec<u32>,
     pub probabilities: Vec<f64>,
-    pub size: u64,
+    /// `None` if a plugin does not tell.
+    pub size: Option<u64>,
     pub tuned: Option<String>,
     pub rules: Option<Table>,
 }
@@ -72,33 +83,48 @@ impl Problem {
         }
         Ok(Fold { train, test: self.table.held_out_rows() })
     }
+}
 
+impl Case<'_> {
     /// Learns from the fold's training rows and predicts its test rows.
-    pub fn attempt(
-        &self,
-        classifier: &Classifier,
-        fold: &Fold,
-        with_rules: bool,
-        task: &Task,
-    ) -> Result<Trial, Diagnostic> {
+    pub fn attempt(&self, classifier: &Classifier, task: &Task) -> Result<Trial, Diagnostic> {
         task.progress.advance(0)?;
-        let data = &self.named.data;
-        let model = classifier.learner().fit(data, &fold.train, task.seed);
-        let rules = with_rules.then(|| model.rules()).flatten();
-        let trial = Trial {
-            repeat: 0,
-            fold: None,
-            classes: self.named.classes.clone(),
-            rows: fold.test.iter().map(|&row| self.table.row_number(row as usize)).collect(),
-            labels: fold.test.iter().map(|&row| data.labels[row as usize]).collect(),
-            probabilities: model.predict(data, &fold.test),
-            size: model.size(),
-            tuned: model.tuned().map(str::to_owned),
-            rules: rules.map(|rules| rules::table(&rules, &self.named)).transpose()?,
-        };
+        let named = &self.problem.named;
+        let model = classifier.learner().fit(&named.data, &self.fold.train, task.seed);
+        let rules = self.with_rules.then(|| model.rules()).flatten();
+        let rules = rules.map(|rules| rules::table(&rules, named)).transpose()?;
+        let probabilities = model.predict(&named.data, &self.fold.test);
         task.progress.advance(1)?;
-        Ok(trial)
+        Ok(Trial { rules, ..self.trial(probabilities, Some(model.size()), model.tuned().map(str::to_owned)) })
     }
+
+    fn trial(&self, probabilities: Vec<f64>, size: Option<u64>, tuned: Option<String>) -> Trial {
+        let Problem { table, named, .. } = self.problem;
+        Trial {
+            repeat: self.repeat,
+            fold: self.label.clone(),
+            classes: named.classes.clone(),
+            rows: self.fold.test.iter().map(|&row| table.row_number(row as usize)).collect(),
+            labels: self.fold.test.iter().map(|&row| named.data.labels[row as usize]).collect(),
+            probabilities,
+            size,
+            tuned,
+            rules: None,
+        }
+    }
+}
+
+/// Has a plugin make `count` trials together.
+pub fn by_plugin<'a>(
+    plugin: &OutsideClassifier,
+    task: &Task,
+    count: usize,
+    case: impl Fn(usize) -> Result<Case<'a>, Diagnostic>,
+) -> Result<Vec<Trial>, Diagnostic> {
+    let fit = |index| case(index).map(|case| Fit { table: case.problem.table.clone(), fold: case.fold });
+    let answers = plugin.predict(task, count, &fit)?.into_iter().enumerate();
+    task.progress.advance(count as u64)?;
+    answers.map(|(index, answer)| Ok(case(index)?.trial(answer.probabilities, answer.size, answer.tuned))).collect()
 }
 
 /// Makes `count` trials on tables of `bytes` each, in parallel as far as memory allows. The first error is reported.

@@ -12,7 +12,7 @@ use super::refit::Refit;
 use super::{Fold, Learner, Model, Rule, Validator};
 use crate::methods::data::Dataset;
 use crate::methods::random::JavaRandom;
-pub use settings::{Settings, Tunable};
+pub use settings::{MAX_CANDIDATES, Settings, Tunable};
 
 const FOLDS: usize = 10;
 
@@ -32,13 +32,16 @@ struct Tuned {
     model: Box<dyn Model>,
 }
 
+/// The folds on which candidates are compared, unless there are too few rows.
+pub fn inner_plan(labels: &[u32], train: &[u32], seed: u64) -> Option<Plan> {
+    let rows = folds::labelled(labels, train.iter().copied());
+    (rows.len() >= 2).then(|| Plan::stratified(labels, &rows, FOLDS.min(rows.len()), &mut JavaRandom::new(seed)))
+}
+
 impl Tuner {
     fn choose(&self, data: &Dataset, train: &[u32], seed: u64) -> &Candidate {
-        let rows = folds::labelled(&data.labels, train.iter().copied());
-        if rows.len() < 2 || self.candidates.len() == 1 {
-            return &self.candidates[0];
-        }
-        let plan = Plan::stratified(&data.labels, &rows, FOLDS.min(rows.len()), &mut JavaRandom::new(seed));
+        let plan = (self.candidates.len() > 1).then(|| inner_plan(&data.labels, train, seed)).flatten();
+        let Some(plan) = plan else { return &self.candidates[0] };
         let errors_in = |candidate: &Candidate, fold: usize| {
             let Fold { train, test } = plan.fold(fold);
             let probabilities = candidate.learner.fit(data, &train, seed).predict(data, &test);

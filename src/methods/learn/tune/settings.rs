@@ -19,7 +19,7 @@ use super::{Candidate, Tuner};
 use crate::methods::learn::Learner;
 
 /// The most combinations that `tune` tries.
-const MAX_CANDIDATES: usize = 10_000;
+pub const MAX_CANDIDATES: usize = 10_000;
 
 /// A learner that is a struct of settings, all with defaults and all serialised.
 pub trait Settings: Learner + Clone + Default + DeserializeOwned + Serialize + JsonSchema + 'static {}
