@@ -1,12 +1,19 @@
 //! The command line: a file for each command. Results go to standard output, and all else to standard error.
 
 mod arguments;
+mod listing;
 mod progress;
 mod remote;
 mod terminal;
 
 // One module for each command.
 mod check;
+mod completions;
+mod diff;
+mod gc;
+mod graph;
+mod init;
+mod pack;
 mod pull;
 mod push;
 mod report;
@@ -14,6 +21,8 @@ mod run;
 mod schema;
 mod show;
 mod stages;
+mod status;
+mod verify;
 mod worker;
 
 use std::process::ExitCode;
@@ -32,14 +41,22 @@ use crate::base::{Blame, Diagnostic};
                   wrong; 3 `verify` found no difference but could not check everything; 130 interrupted."
 )]
 enum Command {
+    Init(init::Init),
     Check(check::Check),
     Run(run::Run),
+    Status(status::Status),
     Show(show::Show),
+    Graph(graph::Graph),
     Report(report::Report),
+    Diff(diff::Diff),
+    Verify(verify::Verify),
+    Pack(pack::Pack),
     Push(push::Push),
     Pull(pull::Pull),
+    Gc(gc::Gc),
     Stages(stages::Stages),
     Schema(schema::Schema),
+    Completions(completions::Completions),
     #[command(hide = true)]
     Worker(worker::Worker),
 }
@@ -76,6 +93,14 @@ pub fn main() -> ExitCode {
         Command::Pull(command) => command.execute(),
         Command::Stages(command) => command.execute(),
         Command::Schema(command) => command.execute(),
+        Command::Init(command) => command.execute(),
+        Command::Status(command) => command.execute(),
+        Command::Graph(command) => command.execute(),
+        Command::Diff(command) => command.execute(),
+        Command::Verify(command) => command.execute(),
+        Command::Pack(command) => command.execute(),
+        Command::Gc(command) => command.execute(),
+        Command::Completions(command) => command.execute(),
         Command::Worker(command) => command.execute(),
     };
     ExitCode::from(result.unwrap_or_else(|error| terminal::report(&error)) as u8)

@@ -167,7 +167,7 @@ fn scalar_key(key: &str) -> String {
 }
 
 /// JSON, with the characters escaped that JSON allows and YAML does not.
-fn json(value: &Value) -> String {
+pub fn json(value: &Value) -> String {
     let text = value.to_string();
     let is_special = |letter: char| {
         letter.is_control() || matches!(letter, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')

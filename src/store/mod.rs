@@ -8,6 +8,7 @@
 //! It is crash-only. Files are written aside and renamed into place, a record after its tables, and nothing is synced
 //! or locked. In return nothing is trusted: a record carries a checksum, and a table is hashed when it is loaded.
 
+pub mod gc;
 mod memory;
 mod record;
 pub mod remote;
