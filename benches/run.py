@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Measures labbook and its peers side by side and prints Markdown tables. docs/performance.md has the method."""
 
 import argparse
@@ -33,7 +32,7 @@ def main() -> int:
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)}; all by default")
     parser.add_argument("--only", default="", metavar="TEXT", help="only the cases whose title holds this text")
     parser.add_argument("--binary", type=Path, metavar="PATH", help="the labbook to measure, in place of a new build")
-    parser.add_argument("--full", action="store_true", help="the published protocol with all 30 runs")
+    parser.add_argument("--full", action="store_true", help="the protocol with all 30 runs, and 340 NPS clients")
     group = parser.add_mutually_exclusive_group()
     group.add_argument("--quick", action="store_true", help="small inputs, to see that everything works")
     group.add_argument("--write", action="store_true", help="put each row in docs/performance.md")

@@ -33,7 +33,7 @@ class Fold:
         if levels == 0:
             scaled = (np.nan_to_num(column, nan=known.mean()) - known.min()) / (np.ptp(known) or np.inf)
             return scaled[:, None]
-        filled = np.nan_to_num(column, nan=np.bincount(known.astype(int)).argmax())
+        filled = np.nan_to_num(column, nan=float(np.bincount(known.astype(int)).argmax()))
         return filled[:, None] if levels <= 2 else np.eye(levels)[filled.astype(int)]
 
     def errors(self, subset: list[str]) -> int:

@@ -64,15 +64,15 @@ class Case:
     limit: tuple[str, Callable[[int], float]] | None = None
 
 
-CASES = [
-    Case("{:,} tasks", 100_000, many_tasks, ("limit", lambda _: 1e9)),
-    Case("{:,} × 100 table", 1_000_000, tall_table, ("three times the table", lambda rows: 3 * 1.1 * rows * 100 * 8)),
-    Case("NPS study of {:,} clients", 340, nps_study),
-]
-
-
 def cases(bench: Bench) -> Cases:
-    for case in CASES:
+    studies = [
+        Case("{:,} tasks", 100_000, many_tasks, ("limit", lambda _: 1e9)),
+        Case(
+            "{:,} × 100 table", 1_000_000, tall_table, ("three times the table", lambda rows: 3 * 1.1 * rows * 100 * 8)
+        ),
+        Case("NPS study of {:,} clients", 340 if bench.full else 100, nps_study),
+    ]
+    for case in studies:
         size = case.size // 10 if bench.quick else case.size
         yield case.title.format(size), partial(compare, bench, case, size)
 
@@ -81,7 +81,7 @@ def compare(bench: Bench, case: Case, size: int) -> Iterator[Row]:
     title = case.title.format(size)
     stages = case.stages(size)
     last = list(stages)[-1]
-    with bench.study(case.stages(size // 10), [last]) as study:
+    with bench.study(case.stages(max(size // 10, 2)), [last]) as study:
         tenth = study.cold()
     with bench.study(stages, [last]) as study:
         usage = study.cold()
