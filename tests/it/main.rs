@@ -19,6 +19,7 @@ mod remote;
 mod scripts;
 
 mod selection;
+mod shipped;
 mod slurm;
 
 mod statistics;
