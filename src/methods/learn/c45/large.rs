@@ -1,22 +1,29 @@
 //! Fits one tree. Each column is sorted once; a node hands its order to its branches and frees its own, so the orders
 //! take about 4 bytes for each value. Columns and branches run in parallel.
 
+use std::sync::OnceLock;
+
 use rayon::prelude::*;
 
 use super::C45;
-use super::frame::{self, Sorted};
-use super::prune::{Builder, Grown, Site};
+use super::prune::{Builder, Grown, Place, Rows, Site};
+use super::rows::Listed;
+use super::screen::{Entry, Ranked};
 use super::small::Job;
-use super::split::{self, Column, Run, Scorer};
+use super::split::{self, Column, Scorer};
+use super::sweep::{Places, Scratch, Sweep};
 use super::tree::{EMPTY, Fitted, Split, Tree};
 use crate::methods::data::{Dataset, Feature, MISSING, take};
 use crate::methods::learn::folds::labelled;
+use crate::methods::learn::trees::frame::{self, Frame};
 use crate::methods::learn::trees::{entropy, order, with_stack};
+use crate::methods::vectors::Vectors;
 
-/// A node with at most this many rows becomes a frame.
-pub const FRAME_ROWS: usize = 2048;
+/// In a table too long for one frame, a node with at most this many rows becomes one.
+const FRAME_ROWS: usize = 1023;
 
-pub fn fit(settings: &C45, data: &Dataset, train: &[u32], frame_rows: usize) -> Fitted {
+/// Tests set `frame_rows`, which otherwise follows from the table.
+pub fn fit(settings: &C45, data: &Dataset, train: &[u32], frame_rows: Option<usize>, vectors: Vectors) -> Fitted {
     let mut train = train.to_vec();
     train.sort_unstable();
     let rows = labelled(&data.labels, train.iter().copied());
@@ -34,8 +41,15 @@ pub fn fit(settings: &C45, data: &Dataset, train: &[u32], frame_rows: usize) -> 
     let (orders, tiny): (Vec<_>, Vec<_>) = data.features.par_iter().with_min_len(batch).map(prepare).unzip();
     let indices: Vec<u32> = (0..data.features.len() as u32).collect();
     let columns = Column::describe(&data.features, &indices, train.len(), |index| tiny[index as usize]).collect();
-    let frame_rows = if data.classes <= frame::MAX_CLASSES { frame_rows } else { 0 };
-    let fit = Fit { settings, data, columns, table: &entropy::table(rows.len()), frame_rows };
+    let fitting = [rows.len(), FRAME_ROWS].into_iter().find(|&rows| Entry::holds(rows, data.classes));
+    let fit = Fit {
+        settings,
+        data,
+        columns,
+        table: &entropy::table(rows.len()),
+        frame_rows: frame_rows.or(fitting),
+        vectors,
+    };
     let (mut tree, Grown { root, .. }) = fit.grow(&rows, None, orders);
     lower_thresholds(&mut tree, data, &train);
     let numeric = data.features.iter().map(|feature| matches!(feature, Feature::Numeric(_))).collect();
@@ -52,7 +66,8 @@ struct Fit<'a> {
     data: &'a Dataset,
     columns: Vec<Column>,
     table: &'a [i64],
-    frame_rows: usize,
+    frame_rows: Option<usize>,
+    vectors: Vectors,
 }
 
 /// For each numeric column, the places among a node's rows that have a value, in rising order.
@@ -60,20 +75,22 @@ type Orders = Vec<Vec<u32>>;
 
 impl Fit<'_> {
     fn grow(&self, rows: &[u32], weights: Option<&[f64]>, orders: Orders) -> (Tree, Grown) {
-        if rows.len() <= self.frame_rows {
+        if self.frame_rows.is_some_and(|most| rows.len() <= most) {
             return self.grow_in_frame(rows, weights, &orders);
         }
         let mut site = Site::default();
-        let part = site.rows.start(rows, weights);
-        let mut builder = Builder::new(self.settings, self.data, &mut site);
+        let (listed, part) = Listed::new(self.data, rows, weights);
+        let mut builder = Builder::new(self.settings, self.data.classes, listed, &mut site);
         let leaf = builder.leaf(part);
         let (class_weights, total) = (builder.site.tree.weights(leaf.root), builder.site.tree.nodes[leaf.root].total);
-        let scorer = Scorer { settings: self.settings, table: self.table, rows, weights, class_weights, total };
-        let Some(split) = builder.may_split(leaf).then(|| self.best_split(&scorer, &orders)).flatten() else {
+        let scorer =
+            Scorer { settings: self.settings, table: self.table, fractional: weights.is_some(), class_weights, total };
+        let sweep = Sweep { scorer, rows, weights };
+        let Some(split) = builder.may_split(leaf).then(|| self.best_split(&sweep, &orders)).flatten() else {
             return compact(&site.tree, leaf);
         };
-        let division = builder.divide(part, split);
-        let stack = &builder.site.rows;
+        let division = builder.rows.divide(part, split);
+        let stack = &builder.rows;
         let taken: Vec<_> =
             stack.parts[division.parts.clone()].iter().enumerate().filter(|(_, part)| part.len > 0).collect();
         let branches: Vec<_> = taken.iter().map(|&(branch, &part)| (branch, stack.of(part))).collect();
@@ -90,38 +107,43 @@ impl Fit<'_> {
                 if grown.root == EMPTY { EMPTY } else { tree.graft(&subtree, grown.root) } as u32;
             errors += grown.errors;
         }
-        let grown = builder.finish(Grown { errors, ..leaf }, part, split, division, first);
+        let grown = builder.finish(Grown { errors, ..leaf }, Place { part, key: None }, split, division, first);
         compact(&site.tree, grown)
     }
 
-    fn best_split(&self, scorer: &Scorer, orders: &Orders) -> Option<Split> {
-        let labels = take(&self.data.labels, scorer.rows);
-        let score = |scratch: &mut split::Scratch, (column, order): (&Column, &Vec<u32>)| match &self.data.features
+    fn best_split(&self, sweep: &Sweep, orders: &Orders) -> Option<Split> {
+        let labels = take(&self.data.labels, sweep.rows);
+        let score = |scratch: &mut Scratch, (column, order): (&Column, &Vec<u32>)| match &self.data.features
             [column.index as usize]
         {
-            Feature::Nominal { codes, levels } => scorer.nominal(codes, *levels, &self.data.labels, scratch),
+            Feature::Nominal { codes, levels } => sweep.nominal(codes, *levels, &self.data.labels, scratch),
             Feature::Numeric(values) => {
-                let (values, weights) = (&take(values, scorer.rows), scorer.weights.unwrap_or(&[]));
-                scorer.numeric(
+                let (values, weights) = (&take(values, sweep.rows), sweep.weights.unwrap_or(&[]));
+                sweep.numeric(
                     &Places { order, values, labels: &labels, weights, gap: Column::gap(column.tiny) },
                     scratch,
                 )
             }
         };
-        let columns = self.columns.par_iter().zip(orders).with_min_len(batch(scorer.rows.len()));
+        let columns = self.columns.par_iter().zip(orders).with_min_len(batch(sweep.rows.len()));
         split::choose(&self.columns, &columns.map_init(Default::default, score).collect::<Vec<_>>())
     }
 
     fn grow_in_frame(&self, rows: &[u32], weights: Option<&[f64]>, orders: &Orders) -> (Tree, Grown) {
-        let data = self.data.take(rows);
-        let sort = |((feature, order), column): ((&Feature, &Vec<u32>), &Column)| match feature {
-            Feature::Numeric(values) => Some(Sorted::new(values, &data.labels, order, column.tiny)),
-            Feature::Nominal { .. } => None,
+        let frame = Frame::new(self.data, rows);
+        let rank = |(feature, order): (&Feature, &Vec<u32>)| {
+            OnceLock::from(Ranked::new(&frame, feature, matches!(feature, Feature::Numeric(_)).then_some(order)))
         };
-        let sorted: Vec<Option<Sorted>> = data.features.iter().zip(orders).zip(&self.columns).map(sort).collect();
-        let sorted: Vec<Option<&Sorted>> = sorted.iter().map(Option::as_ref).collect();
-        let job = Job { settings: self.settings, data: &data, columns: &self.columns, sorted: &sorted, keys: None };
-        job.grow(&(0..rows.len() as u32).collect::<Vec<_>>(), weights, compact)
+        let ranked: Vec<_> = self.data.features.iter().zip(orders).map(rank).collect();
+        let (mut set, mut fractions) = (vec![0; frame.words()], Vec::new());
+        for (place, &row) in frame.numbers.iter().enumerate() {
+            match weights.map(|weights| weights[place]) {
+                None | Some(1.0) => frame::insert(&mut set, row as usize),
+                Some(weight) => fractions.push((row, weight)),
+            }
+        }
+        let (settings, columns, vectors) = (self.settings, &self.columns, self.vectors);
+        Job { settings, frame: &frame, columns, ranked: &ranked, key: None, vectors }.grow(&set, &fractions, compact)
     }
 }
 
@@ -195,40 +217,4 @@ fn lower_thresholds(tree: &mut Tree, data: &Dataset, train: &[u32]) {
             split.threshold = so_far;
         }
     });
-}
-
-/// A node's order in one column, and its rows' values, classes and weights by place.
-struct Places<'a> {
-    order: &'a [u32],
-    values: &'a [f64],
-    labels: &'a [u32],
-    weights: &'a [f64],
-    gap: f64,
-}
-
-impl Run for Places<'_> {
-    #[inline(always)]
-    fn len(&self) -> usize {
-        self.order.len()
-    }
-
-    #[inline(always)]
-    fn class(&self, place: usize) -> usize {
-        self.labels[self.order[place] as usize] as usize
-    }
-
-    #[inline(always)]
-    fn weight(&self, place: usize) -> f64 {
-        self.weights[self.order[place] as usize]
-    }
-
-    #[inline(always)]
-    fn value(&self, place: usize) -> f64 {
-        self.values[self.order[place] as usize]
-    }
-
-    #[inline(always)]
-    fn gap_after(&self, place: usize) -> bool {
-        self.value(place) + self.gap < self.value(place + 1)
-    }
 }

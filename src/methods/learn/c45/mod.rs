@@ -1,17 +1,19 @@
 //! C4.5 release 8 (Quinlan 1993, 1996), with the tolerances and tie-breaks of WEKA's J48.
 //!
-//! One recursion grows a node's branches, collapses it and prunes it. [`large`] runs it in parallel for nodes of many
-//! rows, and hands each smaller one to [`small`] as a [`frame`] that fits the processor's cache. Cross-validation
-//! makes one frame of the whole table and remembers splits across subsets and folds ([`memo`]). Both score columns
-//! with [`split`] and prune with [`prune`], so they give the same bits.
+//! One recursion grows a node's branches, collapses it and prunes it ([`prune`]). [`large`] runs it in parallel for
+//! nodes of many rows, which it keeps as lists ([`rows`], [`sweep`]). It hands each smaller node to [`small`] as a
+//! frame, where rows are bits ([`sets`], [`screen`]). Cross-validation makes one frame of the whole table, and
+//! remembers splits across subsets and folds .
 
-mod frame;
 mod large;
-mod memo;
+
 mod prune;
 mod rows;
+mod screen;
+mod sets;
 mod small;
 mod split;
+mod sweep;
 mod tree;
 mod validate;
 
@@ -29,6 +31,7 @@ use super::refit::Refit;
 use super::trees::Count;
 use super::{Fold, Learner, Model, Validator};
 use crate::methods::data::Dataset;
+use crate::methods::vectors::Vectors;
 
 /// A C4.5 decision tree, as WEKA's J48 grows and prunes it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -82,7 +85,7 @@ impl Default for C45 {
 
 impl Learner for C45 {
     fn fit(&self, data: &Dataset, train: &[u32], _seed: u64) -> Box<dyn Model> {
-        Box::new(large::fit(self, data, train, large::FRAME_ROWS))
+        Box::new(large::fit(self, data, train, None, Vectors::chosen()))
     }
 
     fn prepare(&self, data: Arc<Dataset>, folds: Arc<[Fold]>, seed: u64) -> Box<dyn Validator> {

@@ -1,16 +1,52 @@
 //! Makes leaves, and decides whether a split stays: collapsing, error-based pruning and subtree raising.
 
+use std::ops::Range;
+
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::C45;
-use super::rows::{Division, Part, Rows};
+
+use super::split::Candidate;
 use super::tree::{EMPTY, Node, Split, Tree, majority};
-use crate::methods::data::Dataset;
+use crate::methods::learn::trees::memo::{Key, Memo, absorb};
+
 use crate::methods::learn::trees::entropy::EPSILON;
 use crate::methods::learn::trees::{descend, room};
 
 /// The estimated errors that a simpler tree may add, tolerance included.
 const ALLOWANCE: f64 = 0.1 + EPSILON;
+
+/// Holds the weighted rows of the nodes on the way down a tree, as a stack.
+pub trait Rows {
+    /// The rows of one node.
+    type Part: Copy;
+
+    fn is_empty(part: Self::Part) -> bool;
+    fn is_fractional(part: Self::Part) -> bool;
+    fn part(&self, number: usize) -> Self::Part;
+    /// Pushes a part for each branch. A row that lacks the value enters every branch, by its share of the known weight.
+    fn divide(&mut self, part: Self::Part, split: Split) -> Division;
+    /// Pops `division`, and all above it.
+    fn release(&mut self, division: Division);
+    /// Pushes the rows of `part`, which are whole, that its `division` did not give to the branch `own`.
+    fn others(&mut self, part: Self::Part, division: &Division, own: usize) -> Self::Part;
+    /// Adds the weight of each class to `sums`, and tells their total. Fractions come after the whole rows, so that
+    /// leaves with the same counts mostly tie to the last bit.
+    fn add_up(&mut self, part: Self::Part, sums: &mut [f64]) -> f64;
+}
+
+/// The numbers of the parts of a node's branches, and how high the stack was before them.
+pub struct Division {
+    pub parts: Range<usize>,
+    pub tops: [usize; 2],
+}
+
+/// The rows of a node, and their key if the memo is in use.
+#[derive(Clone, Copy)]
+pub struct Place<P> {
+    pub part: P,
+    pub key: Option<Key>,
+}
 
 /// A finished subtree.
 #[derive(Clone, Copy)]
@@ -24,32 +60,34 @@ pub struct Grown {
 #[derive(Default)]
 pub struct Site {
     pub tree: Tree,
-    pub rows: Rows,
+    /// The best split of a column, and as a `gain` the estimate of a subtree.
+    pub memo: Memo<Candidate>,
+
     pessimism: Pessimism,
-    counts: Vec<u32>,
+
     weights: Vec<f64>,
 }
 
-pub struct Builder<'a> {
+pub struct Builder<'a, R> {
     settings: &'a C45,
-    data: &'a Dataset,
+    pub rows: R,
     pub site: &'a mut Site,
 }
 
-impl<'a> Builder<'a> {
-    pub fn new(settings: &'a C45, data: &'a Dataset, site: &'a mut Site) -> Self {
-        site.tree.reset(data.classes);
+impl<'a, R: Rows> Builder<'a, R> {
+    pub fn new(settings: &'a C45, classes: usize, rows: R, site: &'a mut Site) -> Self {
+        site.tree.reset(classes);
         site.pessimism.set(settings.confidence.0 as f32);
-        Self { settings, data, site }
+        Self { settings, rows, site }
     }
 
     /// Adds a leaf for `part`.
-    pub fn leaf(&mut self, part: Part) -> Grown {
-        if part.len == 0 {
+    pub fn leaf(&mut self, part: R::Part) -> Grown {
+        if R::is_empty(part) {
             return Grown { root: EMPTY, errors: 0.0 };
         }
         let leaf = self.tally(part, EMPTY);
-        let weights = self.site.weights[..self.data.classes].iter().copied();
+        let weights = self.site.weights[..self.site.tree.classes].iter().copied();
         Grown {
             root: if leaf.total < EPSILON { EMPTY } else { self.site.tree.push(leaf, weights) },
             errors: leaf.errors,
@@ -61,29 +99,53 @@ impl<'a> Builder<'a> {
         leaf.errors >= EPSILON && least - self.site.tree.nodes[leaf.root].total <= EPSILON
     }
 
-    #[inline]
-    pub fn divide(&mut self, part: Part, split: Split) -> Division {
-        self.site.rows.divide(part, split, &self.data.features[split.column as usize])
+    #[inline(always)]
+    pub fn branch(&self, parent: Place<R::Part>, split: Split, division: &Division, branch: usize) -> Place<R::Part> {
+        Place {
+            part: self.rows.part(division.parts.start + branch),
+            key: parent
+                .key
+                .map(|key| key.then(split.threshold.to_bits()).then(u64::from(split.column) << 32 | branch as u64)),
+        }
     }
 
-    /// Splits the leaf of `part`, unless it is better left alone. Its children's links start at `first`, and
+    /// Splits the leaf of `place`, unless it is better left alone. Its children's links start at `first`, and
     /// `grown` holds the leaf and the errors of those children.
-    pub fn finish(&mut self, grown: Grown, part: Part, split: Split, division: Division, first: usize) -> Grown {
+    pub fn finish(
+        &mut self,
+        grown: Grown,
+        place: Place<R::Part>,
+        split: Split,
+        division: Division,
+        first: usize,
+    ) -> Grown {
         if self.settings.collapse && grown.errors >= self.site.tree.nodes[grown.root].errors - 1e-3 {
-            self.site.rows.release(division);
+            self.rows.release(division);
             return grown;
         }
-        Grown { root: self.prune(grown.root, part, split, division, first, 0), ..grown }
+        Grown { root: self.prune(grown.root, place, split, division, first, 0), ..grown }
     }
 
-    fn prune(&mut self, at: usize, part: Part, split: Split, division: Division, first: usize, depth: usize) -> usize {
+    fn prune(
+        &mut self,
+        at: usize,
+        place: Place<R::Part>,
+        split: Split,
+        division: Division,
+        first: usize,
+        depth: usize,
+    ) -> usize {
         let (tree, leaf) = (&self.site.tree, self.site.tree.nodes[at]);
         let mut node =
             Node { split, first: first as u32, branches: division.parts.len() as u32, estimate: 0.0, ..leaf };
+        node.shape = absorb(absorb(1, split.threshold.to_bits()), split.column.into());
         let (mut heaviest, mut most) = (0, 0.0);
         for (branch, child) in tree.links[node.links()].iter().map(|&child| &tree.nodes[child as usize]).enumerate() {
             node.estimate += child.estimate;
             node.fractional |= child.fractional;
+            if child.branches > 0 {
+                node.shape = absorb(node.shape, absorb(child.shape, branch as u64));
+            }
             if most - child.total < EPSILON {
                 (heaviest, most) = (branch, child.total);
             }
@@ -93,103 +155,98 @@ impl<'a> Builder<'a> {
             f64::MAX
         } else if tree.nodes[branch].branches == 0 {
             leaf.estimate
+        } else if node.fractional {
+            self.estimate(branch, place, depth)
         } else {
-            let quick = if node.fractional { None } else { self.estimate_with_siblings(branch, &division, heaviest) };
-            quick.unwrap_or_else(|| self.estimate(branch, part, depth))
+            let others = self.rows.others(place.part, &division, heaviest);
+            self.estimate_with(branch, others, depth).unwrap_or_else(|| self.estimate(branch, place, depth))
         };
-        self.site.rows.release(division);
+        self.rows.release(division);
         if !self.settings.unpruned && leaf.estimate - node.estimate.min(raised) < ALLOWANCE {
             return at;
         }
         if raised - node.estimate < ALLOWANCE {
-            return self.refit(branch, part, depth);
+            return self.refit(branch, place, depth);
         }
         self.site.tree.nodes[at] = node;
         at
     }
 
-    /// The subtree at `old` with the weights of `part`, pruned afresh.
-    fn refit(&mut self, old: usize, part: Part, depth: usize) -> usize {
-        let (old, at) = (self.site.tree.nodes[old], self.leaf(part).root);
+    /// The subtree at `old` with the rows of `place`, pruned afresh.
+    fn refit(&mut self, old: usize, place: Place<R::Part>, depth: usize) -> usize {
+        let (old, at) = (self.site.tree.nodes[old], self.leaf(place.part).root);
         if old.branches == 0 || at == EMPTY {
             return at;
         }
-        let division = self.divide(part, old.split);
-        for (link, child) in old.links().zip(division.parts.clone()) {
-            let (subtree, part) = (self.site.tree.links[link] as usize, self.site.rows.parts[child]);
-            self.site.tree.links[link] = descend(depth, || self.refit(subtree, part, depth + 1)) as u32;
+        let division = self.rows.divide(place.part, old.split);
+        for (branch, link) in old.links().enumerate() {
+            let (subtree, place) =
+                (self.site.tree.links[link] as usize, self.branch(place, old.split, &division, branch));
+            self.site.tree.links[link] = descend(depth, || self.refit(subtree, place, depth + 1)) as u32;
         }
-        descend(depth, || self.prune(at, part, old.split, division, old.first as usize, depth + 1))
+        descend(depth, || self.prune(at, place, old.split, division, old.first as usize, depth + 1))
     }
 
-    /// The errors to expect of the subtree at `at`, were it given the rows of `part`.
-    fn estimate(&mut self, at: usize, part: Part, depth: usize) -> f64 {
+    /// The errors to expect of the subtree at `at`, were it given the rows of `place`.
+    fn estimate(&mut self, at: usize, place: Place<R::Part>, depth: usize) -> f64 {
         let node = self.site.tree.nodes[at];
-        if part.len == 0 {
+        if R::is_empty(place.part) {
             return 0.0;
         } else if node.branches == 0 {
-            return self.tally(part, EMPTY).estimate;
+            return self.tally(place.part, EMPTY).estimate;
         }
-        let (division, mut sum) = (self.divide(part, node.split), 0.0);
-        for (link, child) in node.links().zip(division.parts.clone()) {
-            let (subtree, part) = (self.site.tree.links[link] as usize, self.site.rows.parts[child]);
-            sum += descend(depth, || self.estimate(subtree, part, depth + 1));
+        let slot = place.key.map(|key| self.site.memo.slot(key, node.total, node.shape));
+        if let Some((known, true)) = slot.map(|slot| self.site.memo.get(slot)) {
+            return known.gain;
         }
-        self.site.rows.release(division);
+        let (division, mut sum) = (self.rows.divide(place.part, node.split), 0.0);
+        for (branch, link) in node.links().enumerate() {
+            let (subtree, place) =
+                (self.site.tree.links[link] as usize, self.branch(place, node.split, &division, branch));
+            sum += descend(depth, || self.estimate(subtree, place, depth + 1));
+        }
+        self.rows.release(division);
+        if let Some(slot) = slot {
+            self.site.memo.put(slot, Candidate { gain: sum, ..Candidate::default() });
+        }
         sum
     }
 
-    /// [`Self::estimate`] for the `own` branch of a division, moving only the other branches' rows.
-    fn estimate_with_siblings(&mut self, at: usize, division: &Division, own: usize) -> Option<f64> {
-        let others = self.site.rows.join_except(division, own);
-        self.estimate_with(at, others, 0)
-    }
-
+    /// [`Self::estimate`] for a subtree of whole rows, moving only the `added` ones.
     /// None if one of the `added` rows lacks a value, as the subtree's own rows would then be shared anew.
-    fn estimate_with(&mut self, at: usize, added: Part, depth: usize) -> Option<f64> {
+    fn estimate_with(&mut self, at: usize, added: R::Part, depth: usize) -> Option<f64> {
         let node = self.site.tree.nodes[at];
-        if added.len == 0 {
+        if R::is_empty(added) {
             return Some(node.estimate);
-        } else if added.fractional {
+        } else if R::is_fractional(added) {
             return None;
         } else if node.branches == 0 {
             return Some(self.tally(added, at).estimate);
         }
-        let (division, mut sum) = (self.divide(added, node.split), 0.0);
+        let (division, mut sum) = (self.rows.divide(added, node.split), 0.0);
         for (link, child) in node.links().zip(division.parts.clone()) {
-            let (subtree, added) = (self.site.tree.links[link] as usize, self.site.rows.parts[child]);
+            let (subtree, added) = (self.site.tree.links[link] as usize, self.rows.part(child));
             sum += descend(depth, || self.estimate_with(subtree, added, depth + 1))?;
         }
-        self.site.rows.release(division);
+        self.rows.release(division);
         Some(sum)
     }
 
     /// A leaf with the rows of `part` and of the node `base`. Its class weights are left in the site.
     #[inline]
-    fn tally(&mut self, part: Part, base: usize) -> Node {
-        let Site { tree, rows, pessimism, counts, weights } = &mut *self.site;
-        let labels = rows.of(part).iter().map(|&row| self.data.labels[row as usize] as usize);
+    fn tally(&mut self, part: R::Part, base: usize) -> Node {
+        let Site { tree, pessimism, weights, .. } = &mut *self.site;
         let sums = room(weights, 0, tree.classes);
-        let (counts, shares) = (room(counts, 0, tree.classes), rows.weights(part));
-        match shares {
-            Some(shares) => {
-                labels.clone().zip(shares).for_each(|(label, &share)| counts[label] += u32::from(share == 1.0))
-            }
-            None => labels.clone().for_each(|label| counts[label] += 1),
-        }
-        for ((sum, base), count) in sums.iter_mut().zip(tree.weights(base)).zip(counts) {
-            *sum = base + f64::from(std::mem::take(count));
-        }
-        let mut total: f64 = sums.iter().sum();
-        // Fractions come after the whole rows, so that leaves with the same counts mostly tie to the last bit.
-        for (label, &share) in labels.zip(shares.unwrap_or(&[])).filter(|&(_, &share)| share != 1.0) {
-            sums[label] += share;
-            total += share;
-        }
-        let errors = total - majority(sums).1;
-        let estimate =
-            if part.fractional { pessimism.estimate(total, errors) } else { pessimism.recall(total, errors) };
-        Node { total, errors, estimate, fractional: part.fractional, ..Node::default() }
+        sums.copy_from_slice(tree.weights(base));
+        let (total, fractional) = (self.rows.add_up(part, sums), R::is_fractional(part));
+        let most = if fractional {
+            majority(sums).1
+        } else {
+            sums.iter().fold(0.0, |most, &sum| if sum > most { sum } else { most })
+        };
+        let errors = total - most;
+        let estimate = if fractional { pessimism.estimate(total, errors) } else { pessimism.recall(total, errors) };
+        Node { total, errors, estimate, fractional, ..Node::default() }
     }
 }
 

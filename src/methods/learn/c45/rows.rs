@@ -1,9 +1,8 @@
-//! The weighted rows of the nodes on the way down a tree, kept as a stack.
+//! The rows of large nodes, as lists.
 
-use std::ops::Range;
-
+use super::prune::{Division, Rows};
 use super::tree::Split;
-use crate::methods::data::{Feature, MISSING};
+use crate::methods::data::{Dataset, Feature, MISSING};
 use crate::methods::learn::trees::entropy::EPSILON;
 use crate::methods::learn::trees::room;
 
@@ -16,14 +15,8 @@ pub struct Part {
     pub fractional: bool,
 }
 
-/// The parts of a node's branches.
-pub struct Division {
-    pub parts: Range<usize>,
-    base: usize,
-}
-
-#[derive(Debug, Default)]
-pub struct Rows {
+pub struct Listed<'a> {
+    data: &'a Dataset,
     rows: Vec<u32>,
     weights: Vec<f64>,
     top: usize,
@@ -34,16 +27,12 @@ pub struct Rows {
     known: Vec<f64>,
 }
 
-impl Rows {
-    /// Empties the stack, and puts these rows on it.
-    pub fn start(&mut self, rows: &[u32], weights: Option<&[f64]>) -> Part {
-        self.parts.clear();
-        self.top = rows.len();
-        room(&mut self.rows, 0, rows.len()).copy_from_slice(rows);
-        if let Some(weights) = weights {
-            room(&mut self.weights, 0, rows.len()).copy_from_slice(weights);
-        }
-        Part { start: 0, len: rows.len(), fractional: weights.is_some() }
+impl<'a> Listed<'a> {
+    pub fn new(data: &'a Dataset, rows: &[u32], weights: Option<&[f64]>) -> (Self, Part) {
+        let part = Part { start: 0, len: rows.len(), fractional: weights.is_some() };
+        let (rows, weights) = (rows.to_vec(), weights.unwrap_or_default().to_vec());
+        let (parts, branches, shares, known) = Default::default();
+        (Self { data, top: rows.len(), rows, weights, parts, branches, shares, known }, part)
     }
 
     #[inline]
@@ -54,39 +43,6 @@ impl Rows {
     #[inline]
     pub fn weights(&self, part: Part) -> Option<&[f64]> {
         part.fractional.then(|| &self.weights[part.start..][..part.len])
-    }
-
-    /// Pushes a part for each branch. A row that lacks the value enters every branch, by its share of the known weight.
-    #[inline]
-    pub fn divide(&mut self, part: Part, split: Split, feature: &Feature) -> Division {
-        let (base, first) = (self.top, self.parts.len());
-        match feature {
-            Feature::Numeric(values) if !part.fractional && self.halve(part, values, split.threshold) => {}
-            _ => self.distribute(part, split, feature),
-        }
-        Division { parts: first..self.parts.len(), base }
-    }
-
-    /// Pops `division`, and all above it.
-    #[inline]
-    pub fn release(&mut self, division: Division) {
-        self.top = division.base;
-        self.parts.truncate(division.parts.start);
-    }
-
-    /// The rows of all branches but `own`, which must have whole weights. Releasing the division releases them.
-    pub fn join_except(&mut self, division: &Division, own: usize) -> Part {
-        if division.parts.len() == 2 {
-            return self.parts[division.parts.start + 1 - own];
-        }
-        let start = self.top;
-        for other in division.parts.clone().filter(|&part| part != division.parts.start + own) {
-            let Part { start, len, .. } = self.parts[other];
-            room(&mut self.rows, self.top, len);
-            self.rows.copy_within(start..start + len, self.top);
-            self.top += len;
-        }
-        Part { start, len: self.top - start, fractional: false }
     }
 
     /// The common case in one pass. It gives up if a value is missing.
@@ -174,5 +130,58 @@ impl Rows {
                 parts[branch].len += missing;
             }
         }
+    }
+}
+
+impl Rows for Listed<'_> {
+    type Part = Part;
+
+    fn is_empty(part: Part) -> bool {
+        part.len == 0
+    }
+
+    fn is_fractional(part: Part) -> bool {
+        part.fractional
+    }
+
+    fn part(&self, number: usize) -> Part {
+        self.parts[number]
+    }
+
+    fn divide(&mut self, part: Part, split: Split) -> Division {
+        let (top, first) = (self.top, self.parts.len());
+        match &self.data.features[split.column as usize] {
+            Feature::Numeric(values) if !part.fractional && self.halve(part, values, split.threshold) => {}
+            feature => self.distribute(part, split, feature),
+        }
+        Division { parts: first..self.parts.len(), tops: [top; 2] }
+    }
+
+    fn release(&mut self, division: Division) {
+        self.top = division.tops[0];
+        self.parts.truncate(division.parts.start);
+    }
+
+    fn others(&mut self, _: Part, division: &Division, own: usize) -> Part {
+        let start = self.top;
+        for other in division.parts.clone().filter(|&part| part != division.parts.start + own) {
+            let Part { start, len, .. } = self.parts[other];
+            room(&mut self.rows, self.top, len);
+            self.rows.copy_within(start..start + len, self.top);
+            self.top += len;
+        }
+        Part { start, len: self.top - start, fractional: false }
+    }
+
+    fn add_up(&mut self, part: Part, sums: &mut [f64]) -> f64 {
+        let weight = |place| if part.fractional { self.weights[part.start + place] } else { 1.0 };
+        let labels = self.of(part).iter().map(|&row| self.data.labels[row as usize] as usize);
+        let rows = labels.enumerate().map(|(place, label)| (label, weight(place)));
+        rows.clone().filter(|row| row.1 == 1.0).for_each(|(label, _)| sums[label] += 1.0);
+        let whole = sums.iter().sum();
+        rows.filter(|row| row.1 != 1.0).fold(whole, |total, (label, weight)| {
+            sums[label] += weight;
+            total + weight
+        })
     }
 }

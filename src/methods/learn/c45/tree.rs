@@ -1,10 +1,12 @@
 //! A tree in flat arrays, and what it predicts.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use crate::methods::data::{Dataset, Feature, MISSING};
 use crate::methods::learn::trees::descend;
 use crate::methods::learn::trees::entropy::EPSILON;
+use crate::methods::learn::trees::route::{Batch, Branch, CHUNK, Router};
 use crate::methods::learn::{Model, Rule, Test};
 
 /// The leaf that stands for every branch that no row took.
@@ -35,6 +37,8 @@ pub struct Node {
     pub estimate: f64,
     /// Whether some row in its subtree has a fractional weight.
     pub fractional: bool,
+    /// A hash of the splits in its subtree; 0 for a leaf.
+    pub shape: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -42,6 +46,8 @@ pub struct Split {
     pub column: u32,
     /// The highest value that takes the first branch of a numeric column.
     pub threshold: f64,
+    /// In a frame, the first rank above the threshold.
+    pub rank: u16,
 }
 
 impl Split {
@@ -126,64 +132,76 @@ impl Tree {
     }
 }
 
-/// Sends rows down a tree.
-pub struct Predictor<'a, F> {
-    pub tree: &'a Tree,
-    pub laplace: bool,
-    /// Finds a column.
-    pub feature: F,
+/// Writes the class probabilities that the subtree at `root` gives each of `rows` to its `slot`, which is a function
+/// of its place and its number. `feature` finds a column.
+pub fn predict<'a>(
+    (tree, root): (&Tree, usize),
+    laplace: bool,
+    feature: impl Fn(u32) -> &'a Feature,
+    rows: &[u32],
+    slot: impl Fn(u32, u32) -> u32,
+    probabilities: &mut [f64],
+) {
+    thread_local!(static SCRATCH: RefCell<Scratch> = RefCell::default());
+    let start = if root == EMPTY { 1.0 / tree.classes as f64 } else { 0.0 };
+    for (place, &row) in (0..).zip(rows) {
+        probabilities[slot(place, row) as usize * tree.classes..][..tree.classes].fill(start);
+    }
+    if root != EMPTY {
+        SCRATCH.with_borrow_mut(|scratch| {
+            let batch = scratch.router.start(rows, slot);
+            Predictor { tree, added: f64::from(laplace), feature, scratch, probabilities }.visit(root, batch, 0);
+        });
+    }
 }
 
-impl<'a, F: Fn(u32) -> &'a Feature> Predictor<'a, F> {
-    #[inline]
-    pub fn predict(&self, root: usize, row: usize, probabilities: &mut [f64]) {
-        if root == EMPTY {
-            return probabilities.fill(1.0 / self.tree.classes as f64);
+#[derive(Default)]
+struct Scratch {
+    router: Router,
+    branches: Vec<Branch>,
+    shares: Vec<(u32, f64)>,
+}
+
+struct Predictor<'a, F> {
+    tree: &'a Tree,
+    /// The weight that smoothing adds to each class.
+    added: f64,
+    feature: F,
+    scratch: &'a mut Scratch,
+    probabilities: &'a mut [f64],
+}
+
+impl<'a, F: Fn(u32) -> &'a Feature> Predictor<'_, F> {
+    fn visit(&mut self, at: usize, batch: Batch, depth: usize) {
+        let (tree, node) = (self.tree, &self.tree.nodes[at]);
+        if node.branches == 0 {
+            return self.settle(at, batch);
         }
-        match self.follow(root, row) {
-            Ok(end) => self.shares(end).zip(probabilities).for_each(|(share, probability)| *probability = share),
-            Err(fork) => {
-                probabilities.fill(0.0);
-                self.mix(fork, row, 1.0, probabilities, 0);
+        let Scratch { router, branches, .. } = &mut *self.scratch;
+        let taken = (0..).zip(tree.children(at)).filter(|&(_, &child)| child as usize != EMPTY || node.branches == 2);
+        branches.clear();
+        branches.extend(
+            taken.clone().map(|(level, &child)| Branch { level, share: tree.nodes[child as usize].total / node.total }),
+        );
+        let fork = router.fork(batch, (self.feature)(node.split.column), node.split.threshold, branches);
+        // The rows that reach no training rows get this node's shares.
+        for (number, child) in taken.map(|(_, &child)| child as usize).chain([EMPTY]).enumerate() {
+            match self.scratch.router.batches[fork.first + number] {
+                batch if batch.is_empty() => {}
+                batch if child == EMPTY => self.settle(at, batch),
+                batch => descend(depth, || self.visit(child, batch, depth + 1)),
             }
         }
+        self.scratch.router.release(fork);
     }
 
-    /// The last node with training rows that `row` reaches, or the first whose column it lacks.
-    #[inline(always)]
-    fn follow(&self, mut at: usize, row: usize) -> Result<usize, usize> {
-        loop {
-            let node = &self.tree.nodes[at];
-            if node.branches == 0 {
-                return Ok(at);
-            }
-            let branch = node.split.branch((self.feature)(node.split.column), row);
-            if branch >= node.branches {
-                return Err(at);
-            }
-            match self.tree.links[(node.first + branch) as usize] as usize {
-                EMPTY => return Ok(at),
-                child => at = child,
-            }
-        }
-    }
-
-    /// Adds what each branch of `fork` predicts, by its share of the training weight.
-    fn mix(&self, fork: usize, row: usize, weight: f64, probabilities: &mut [f64], depth: usize) {
-        for child in self.tree.children(fork).iter().map(|&child| child as usize).filter(|&child| child != EMPTY) {
-            let weight = self.tree.nodes[child].total / self.tree.nodes[fork].total * weight;
-            match self.follow(child, row) {
-                Ok(end) => self.shares(end).zip(&mut *probabilities).for_each(|(share, sum)| *sum += weight * share),
-                Err(fork) => descend(depth, || self.mix(fork, row, weight, probabilities, depth + 1)),
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn shares(&self, node: usize) -> impl Iterator<Item = f64> {
-        let added = f64::from(self.laplace);
-        let total = self.tree.nodes[node].total + added * self.tree.classes as f64;
-        self.tree.weights(node).iter().map(move |weight| (weight + added) / total)
+    fn settle(&mut self, at: usize, batch: Batch) {
+        let (Scratch { router, shares, .. }, classes) = (&mut *self.scratch, self.tree.classes);
+        let total = self.tree.nodes[at].total + self.added * classes as f64;
+        let weights = (0..).zip(self.tree.weights(at)).map(|(class, weight)| (class, weight + self.added));
+        shares.clear();
+        shares.extend(weights.filter(|weight| weight.1 > 0.0).map(|(class, weight)| (class, weight / total)));
+        router.settle(batch, shares, classes, self.probabilities);
     }
 }
 
@@ -199,10 +217,9 @@ pub struct Fitted {
 impl Model for Fitted {
     fn predict(&self, data: &Dataset, rows: &[u32]) -> Vec<f64> {
         let feature = |column| &data.features[column as usize];
-        let predictor = Predictor { tree: &self.tree, laplace: self.laplace, feature };
         let mut probabilities = vec![0.0; rows.len() * data.classes];
-        for (&row, probabilities) in rows.iter().zip(probabilities.chunks_mut(data.classes.max(1))) {
-            predictor.predict(self.root, row as usize, probabilities);
+        for (rows, probabilities) in rows.chunks(CHUNK).zip(probabilities.chunks_mut(CHUNK * data.classes.max(1))) {
+            predict((&self.tree, self.root), self.laplace, feature, rows, |place, _| place, probabilities);
         }
         probabilities
     }
@@ -224,7 +241,7 @@ impl Model for Fitted {
         while let Some((at, parent, depth, test)) = pending.pop() {
             tests.truncate(depth);
             tests.extend(test);
-            let Node { split: Split { column, threshold }, branches, .. } = self.tree.nodes[at];
+            let Node { split: Split { column, threshold, .. }, branches, .. } = self.tree.nodes[at];
             if branches == 0 {
                 let class = majority(self.tree.weights(if at == EMPTY { parent } else { at })).0 as u32;
                 rules.push(Rule { tests: tests.clone(), class, weights: self.tree.weights(at).to_vec() });

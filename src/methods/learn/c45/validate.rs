@@ -3,115 +3,120 @@
 use std::sync::{Arc, OnceLock};
 
 use super::C45;
-use super::frame::{self, Sorted};
-use super::memo::RowKeys;
+use super::screen::{Entry, Ranked};
 use super::small::Job;
 use super::split::Column;
-use super::tree::Predictor;
-use crate::methods::data::{Dataset, Feature, MISSING};
+use super::tree::predict;
+use crate::methods::data::{Dataset, Feature};
+use crate::methods::learn::trees::frame::{self, Frame, Sorted};
+use crate::methods::learn::trees::memo::Key;
 use crate::methods::learn::trees::order;
 use crate::methods::learn::{Fold, Validator};
+use crate::methods::vectors::Vectors;
 
 pub struct Prepared {
     settings: C45,
     data: Arc<Dataset>,
     folds: Arc<[Fold]>,
-    /// For each fold, a bit for each row that it trains on.
+    frame: Frame,
+    key: Key,
+    /// For each fold, the frame's rows that it learns from.
+    sets: Vec<Vec<u64>>,
+    /// For each fold, the table's training rows, with a class or not.
     training: Vec<Vec<u64>>,
-    keys: RowKeys,
-    /// Each is made when a subset first has that column.
-    columns: Vec<OnceLock<Ready>>,
+    /// These two are made when a subset first has that column.
+    ranked: Vec<OnceLock<Ranked>>,
+    by_fold: Vec<OnceLock<ByFold>>,
 }
 
-struct Ready {
+/// What a column owes to each fold's training rows.
+struct ByFold {
     /// What test rows are compared with a threshold by. For a number, that is the nearest training value at or above
     /// it, which has the effect of lowering the threshold to a training value.
     probe: Feature,
-    /// By fold; empty for a nominal column.
+    /// Empty for a nominal column.
     tiny: Vec<bool>,
-    /// As an ordinary column and as a tiny one, if some fold sees it so.
-    sorted: [Option<Sorted>; 2],
 }
 
 impl Prepared {
     /// None if the table does not fit a frame, or a fold repeats a row.
     pub fn new(settings: &C45, data: &Arc<Dataset>, folds: &Arc<[Fold]>) -> Option<Self> {
-        if data.rows() > frame::MAX_ROWS || data.classes > frame::MAX_CLASSES {
-            return None;
-        }
-        let mark = |fold: &Fold| {
-            let mut bits = vec![0u64; data.rows().div_ceil(64)];
-            fold.train.iter().for_each(|&row| bits[row as usize / 64] |= 1 << (row % 64));
-            (bits.iter().map(|word| word.count_ones() as usize).sum::<usize>() == fold.train.len()).then_some(bits)
+        let frame = Entry::holds(data.rows(), data.classes).then(|| Frame::of_all(data))?;
+        let training = |fold: &Fold| {
+            let mut set = vec![0; data.rows().div_ceil(64)];
+            fold.train.iter().for_each(|&row| frame::insert(&mut set, row as usize));
+            set
         };
         Some(Self {
             settings: settings.clone(),
-            training: folds.iter().map(mark).collect::<Option<_>>()?,
-            keys: RowKeys::new(data.rows()),
-            columns: data.features.iter().map(|_| OnceLock::new()).collect(),
+            key: Key::fresh(),
+            sets: folds.iter().map(|fold| frame.set_of(&fold.train)).collect::<Option<_>>()?,
+            training: folds.iter().map(training).collect(),
+            ranked: data.features.iter().map(|_| OnceLock::new()).collect(),
+            by_fold: data.features.iter().map(|_| OnceLock::new()).collect(),
             data: data.clone(),
             folds: folds.clone(),
+            frame,
         })
     }
 
-    fn column(&self, index: u32) -> &Ready {
-        self.columns[index as usize].get_or_init(|| match &self.data.features[index as usize] {
-            Feature::Numeric(values) => self.numeric(values),
-            nominal => Ready { probe: nominal.clone(), tiny: Vec::new(), sorted: [None, None] },
+    #[inline]
+    fn column(&self, index: u32) -> &ByFold {
+        self.by_fold[index as usize].get_or_init(|| {
+            let (feature, ranked) = (&self.data.features[index as usize], &self.ranked[index as usize]);
+            let Feature::Numeric(values) = feature else {
+                ranked.get_or_init(|| Ranked::new(&self.frame, feature, None));
+                return ByFold { probe: feature.clone(), tiny: Vec::new() };
+            };
+            let order = order::sorted(values, &(0..values.len() as u32).collect::<Vec<_>>());
+            ranked.get_or_init(|| Ranked::new(&self.frame, feature, Some(&order)));
+            self.numeric(values, &order)
         })
     }
 
-    fn numeric(&self, values: &[f64]) -> Ready {
-        let order = order::sorted(values, &(0..values.len() as u32).collect::<Vec<_>>());
-        let (mut probe, mut tiny) = (values.to_vec(), Vec::new());
+    fn numeric(&self, values: &[f64], order: &[u32]) -> ByFold {
+        let (mut probe, mut tiny, mut starts) = (values.to_vec(), Vec::new(), vec![0; values.len()]);
+        order.chunk_by(|&a, &b| values[a as usize] == values[b as usize]).fold(0, |start, equal| {
+            equal.iter().for_each(|&row| starts[row as usize] = start);
+            start + equal.len()
+        });
         for (fold, training) in self.folds.iter().zip(&self.training) {
             let trained = |start: usize| {
                 let rows = order[start..].iter().filter(|&&row| training[row as usize / 64] >> (row % 64) & 1 == 1);
                 rows.map(|&row| values[row as usize])
             };
-            tiny.push(
-                trained(0).next().zip(trained(0).next_back()).is_none_or(|(least, most)| Column::is_tiny(least, most)),
-            );
+            let range = trained(0).next().zip(trained(0).next_back());
+            tiny.push(range.is_none_or(|(least, most)| Column::is_tiny(least, most)));
             for row in fold.test.iter().map(|&row| row as usize).filter(|&row| !values[row].is_nan()) {
-                let start = order.partition_point(|&other| values[other as usize] < values[row]);
-                probe[row] = trained(start).next().unwrap_or(f64::INFINITY);
+                probe[row] = trained(starts[row]).next().unwrap_or(f64::INFINITY);
             }
         }
-        let sort = |kind: bool| tiny.contains(&kind).then(|| Sorted::new(values, &self.data.labels, &order, kind));
-        Ready { probe: Feature::Numeric(probe.into()), sorted: [false, true].map(sort), tiny }
+        ByFold { probe: Feature::Numeric(probe.into()), tiny }
     }
 }
 
 impl Validator for Prepared {
     fn predict(&self, indices: &[u32], probabilities: &mut [f64]) {
-        let (data, count) = (&*self.data, indices.len());
-        let (mut columns, mut sorted, mut rows) =
-            (Vec::with_capacity(count), Vec::with_capacity(count), Vec::with_capacity(data.rows()));
-        for (number, (fold, training)) in self.folds.iter().zip(&self.training).enumerate() {
+        let (Self { settings, data, frame, ranked, .. }, mut columns) = (self, Vec::with_capacity(indices.len()));
+        for (number, (fold, set)) in self.folds.iter().zip(&self.sets).enumerate() {
             let tiny = |index| self.column(index).tiny.get(number) == Some(&true);
             columns.clear();
             columns.extend(Column::describe(&data.features, indices, fold.train.len(), tiny));
-            sorted.clear();
-            sorted.extend(
-                columns.iter().map(|column| self.column(column.index).sorted[usize::from(column.tiny)].as_ref()),
-            );
-            rows.clear();
-            for (start, mut word) in (0..).step_by(64).zip(training.iter().copied()) {
-                while word != 0 {
-                    let row = start + word.trailing_zeros();
-                    rows.extend((data.labels[row as usize] != MISSING).then_some(row));
-                    word &= word - 1;
-                }
-            }
             let job =
-                Job { settings: &self.settings, data, columns: &columns, sorted: &sorted, keys: Some(&self.keys) };
-            job.grow(&rows, None, |tree, grown| {
-                let predictor =
-                    Predictor { tree, laplace: self.settings.laplace, feature: |index| &self.column(index).probe };
-                for row in fold.test.iter().map(|&row| row as usize) {
-                    predictor.predict(grown.root, row, &mut probabilities[row * data.classes..][..data.classes]);
-                }
+                Job { settings, frame, columns: &columns, ranked, key: Some(self.key), vectors: Vectors::chosen() };
+            job.grow(set, &[], |tree, grown| {
+                let feature = |index| &self.column(index).probe;
+                predict((tree, grown.root), settings.laplace, feature, &fold.test, |_, row| row, probabilities);
             });
         }
+    }
+
+    fn memory(&self) -> usize {
+        let (rows, folds, columns) =
+            (self.data.rows(), self.folds.len(), self.by_fold.iter().filter_map(OnceLock::get).count());
+        size_of_val(&*self.ranked)
+            + size_of_val(&*self.by_fold)
+            + folds * rows / 4
+            + columns * (Sorted::BYTES_PER_ROW + 12) * rows
     }
 }

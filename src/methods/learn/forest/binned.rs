@@ -220,14 +220,20 @@ impl<L: Lanes> Sample<L> for Binned<'_, L> {
     type View = View;
     type Mark = ();
 
+    /// With many rows, a wide table is better served by the square root.
+    fn usual_quota(columns: usize) -> usize {
+        columns.isqrt().max(columns.ilog2() as usize + 1)
+    }
+
     #[inline(always)]
-    fn tally(&mut self, (start, end): Node, totals: &mut Vec<Total>) {
-        let counts = room(&mut self.counts, 0, self.slots.len());
+    fn tally(&mut self, (start, end): Node, totals: &mut [Total]) -> usize {
+        let (counts, mut len) = (room(&mut self.counts, 0, self.slots.len()), 0);
         self.rows[start..end].iter().for_each(|row| counts[row.class()] += row.weight());
         for (class, count) in counts.iter_mut().enumerate().filter(|(_, count)| **count > 0) {
-            self.slots[class] = totals.len() as u32;
-            totals.push((class as u32, std::mem::take(count) as f32));
+            (self.slots[class], totals[len]) = (len as u32, (class as u32, std::mem::take(count) as f32));
+            len += 1;
         }
+        len
     }
 
     #[inline(always)]
@@ -292,7 +298,7 @@ impl<L: Lanes> Run<L> for Bins<'_, L> {
     }
 
     #[inline(always)]
-    fn visit(&mut self, start: usize, after: Floats, below: Floats, _: &[Floats]) {
+    fn visit(&mut self, start: usize, after: Floats, below: Floats) {
         // A cut past the last bin has no weight above it, so it needs no mask.
         self.best.offer(self.lanes, start, u16::MAX, after, below, self.known);
     }

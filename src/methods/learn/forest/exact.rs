@@ -5,6 +5,7 @@ use super::grow::{BestCut, Children, Sample, Score, Tally, threshold};
 use crate::methods::data::Feature;
 use crate::methods::learn::trees::frame::{self, Frame, List, Lists, Sorted};
 use crate::methods::learn::trees::lanes::{Floats, LANES, Lanes, before, load};
+use crate::methods::learn::trees::memo::{HEAVY, Key, Memo, Slot};
 use crate::methods::learn::trees::room;
 use crate::methods::learn::trees::route::Branch;
 use crate::methods::learn::trees::scan::{Groups, Run, Total, scan};
@@ -36,6 +37,7 @@ impl Bag {
 #[derive(Default)]
 pub struct Scratch {
     lists: Lists,
+    memo: Memo<Score>,
     /// For each node on the stack, its rows and its weight of each class.
     members: Vec<u64>,
     totals: Vec<f32>,
@@ -44,16 +46,19 @@ pub struct Scratch {
     sums: Vec<Floats>,
     levels: Groups,
     cells: Groups,
+    ends: Vec<f32>,
 }
 
 pub struct Column<'a> {
     sorted: &'a Sorted,
     nominal: bool,
+    /// Its number in the table.
+    index: u32,
 }
 
 impl<'a> Column<'a> {
-    pub fn new(sorted: &'a Sorted, feature: &Feature) -> Self {
-        Self { sorted, nominal: matches!(feature, Feature::Nominal { .. }) }
+    pub fn new(sorted: &'a Sorted, feature: &Feature, index: u32) -> Self {
+        Self { sorted, index, nominal: matches!(feature, Feature::Nominal { .. }) }
     }
 }
 
@@ -64,55 +69,44 @@ pub struct Exact<'a, L> {
     scratch: &'a mut Scratch,
 }
 
-/// A column's number, and a node's list in it.
-pub type View = (usize, List);
+#[derive(Clone, Copy, Default)]
+pub struct Node {
+    /// Its place on the stack.
+    number: usize,
+    /// Present if its scores are worth remembering.
+    key: Option<Key>,
+}
+
+/// What a node has of a column: its remembered score, or else its list.
+#[derive(Clone, Copy, Default)]
+pub struct View {
+    column: usize,
+    list: Option<List>,
+    score: Score,
+    slot: Option<Slot>,
+}
 
 impl<'a, L: Lanes> Exact<'a, L> {
-    /// The root is node 0.
-    pub fn new(lanes: L, columns: &'a [Column<'a>], bag: &'a Bag, scratch: &'a mut Scratch) -> Self {
+    /// The sample and its root. With the `key` of the bag, heavy nodes remember their scores.
+    pub fn new(
+        lanes: L,
+        columns: &'a [Column<'a>],
+        bag: &'a Bag,
+        key: Option<Key>,
+        scratch: &'a mut Scratch,
+    ) -> (Self, Node) {
+        if key.is_some() {
+            scratch.memo.open();
+        }
         scratch.lists.reset(columns.len());
         room(&mut scratch.members, 0, bag.members.len()).copy_from_slice(&bag.members);
         room(&mut scratch.totals, 0, bag.totals.len()).copy_from_slice(&bag.totals);
         scratch.nodes = 1;
-        Self { lanes, columns, bag, scratch }
-    }
-}
-
-#[inline(always)]
-fn weights<L: Lanes>(lanes: L, entries: &[u32], start: usize) -> Floats {
-    lanes.field(load(entries, start), Entry::ROWS.count_ones(), bag::MAX_WEIGHT.into())
-}
-
-#[inline(always)]
-fn class_weights<L: Lanes>(lanes: L, entries: &[u32], start: usize, class: u32) -> Floats {
-    lanes.keep(load(entries, start), Entry::CLASSES, class << Entry::CLASS_SHIFT, weights(lanes, entries, start))
-}
-
-/// How many of the entries have a value.
-#[inline(always)]
-fn count_known(entries: &[u32], sorted: &Sorted) -> usize {
-    entries.len()
-        - if sorted.gaps { entries.iter().rev().take_while(|&&entry| Entry::is_missing(entry)).count() } else { 0 }
-}
-
-impl<L: Lanes> Sample<L> for Exact<'_, L> {
-    type Node = usize;
-    type View = View;
-    type Mark = ((usize, usize), usize);
-
-    #[inline(always)]
-    fn tally(&mut self, node: usize, totals: &mut Vec<Total>) {
-        let classes = self.bag.totals.len();
-        let (slots, mut len) = (room(totals, 0, classes), 0);
-        for (class, &weight) in (0..).zip(&self.scratch.totals[node * classes..][..classes]) {
-            slots[len] = (class, weight);
-            len += usize::from(weight > 0.0);
-        }
-        totals.truncate(len);
+        (Self { lanes, columns, bag, scratch }, Node { number: 0, key })
     }
 
     #[inline(always)]
-    fn view(&mut self, node: usize, column: usize) -> View {
+    fn list(&mut self, node: usize, column: usize) -> List {
         let (Scratch { lists, members, .. }, words) = (&mut *self.scratch, self.bag.members.len());
         let weighted = lists.has_source(column);
         let list = lists.make(
@@ -125,15 +119,15 @@ impl<L: Lanes> Sample<L> for Exact<'_, L> {
         if !weighted {
             self.lanes.attach(lists.get_mut(list), Entry::ROWS, &self.bag.weights);
         }
-        (column, list)
+        list
     }
 
     #[inline(always)]
-    fn score(&mut self, (column, list): View, tally: &Tally) -> Score {
-        let (lanes, Column { sorted, nominal }) = (self.lanes, &self.columns[column]);
+    fn measure(&mut self, column: usize, list: List, tally: &Tally) -> Score {
+        let (lanes, Column { sorted, nominal, .. }) = (self.lanes, &self.columns[column]);
         let Scratch { lists, known, sums, levels, cells, .. } = &mut *self.scratch;
         let entries = lists.padded(list);
-        let len = count_known(&entries[..list.len as usize], sorted);
+        let len = Entry::count_known(&entries[..list.len as usize], sorted);
         if len < 2 || Entry::rank(entries[0]) == Entry::rank(entries[len - 1]) {
             return Score::default();
         }
@@ -161,10 +155,9 @@ impl<L: Lanes> Sample<L> for Exact<'_, L> {
         let (mut start, mut carried) = (0, 0.0);
         while start < len {
             let running = lanes.add(lanes.running_sum(weights(lanes, entries, start)), lanes.splat(carried));
-            let (here, next, inside) = (load(entries, start), load(entries, start + 1), before(start, len));
-            let last = inside & !before(start, len - 1);
-            levels.extend(lanes, lanes.differ(here, next, Entry::RANKS) & inside | last, running);
-            cells.extend(lanes, lanes.differ(here, next, Entry::RANKS | Entry::CLASSES) & inside | last, running);
+            let [level_ends, cell_ends] = Entry::group_ends(lanes, entries, start, len);
+            levels.extend(lanes, level_ends, running);
+            cells.extend(lanes, cell_ends, running);
             (start, carried) = (start + LANES, running[LANES - 1]);
         }
         if tally.least > 1.0 && levels.weights().filter(|&weight| weight >= tally.least).count() < 2 {
@@ -175,16 +168,63 @@ impl<L: Lanes> Sample<L> for Exact<'_, L> {
             cut: 0,
         }
     }
+}
+
+#[inline(always)]
+fn weights<L: Lanes>(lanes: L, entries: &[u32], start: usize) -> Floats {
+    lanes.field(load(entries, start), Entry::ROWS.count_ones(), bag::MAX_WEIGHT.into())
+}
+
+#[inline(always)]
+fn class_weights<L: Lanes>(lanes: L, entries: &[u32], start: usize, class: u32) -> Floats {
+    lanes.keep(load(entries, start), Entry::CLASSES, class << Entry::CLASS_SHIFT, weights(lanes, entries, start))
+}
+
+impl<L: Lanes> Sample<L> for Exact<'_, L> {
+    type Node = Node;
+    type View = View;
+    type Mark = ((usize, usize), usize);
 
     #[inline(always)]
-    fn divide(&mut self, node: usize, (column, list): View, cut: u32, key: u64, children: &mut Children<usize>) -> f64 {
-        let (lanes, Column { sorted, nominal }) = (self.lanes, &self.columns[column]);
-        let Scratch { lists, members, totals, nodes, levels, .. } = &mut *self.scratch;
+    fn tally(&mut self, Node { number: node, .. }: Node, totals: &mut [Total]) -> usize {
+        let classes = self.bag.totals.len();
+        let mut len = 0;
+        for (class, &weight) in (0..).zip(&self.scratch.totals[node * classes..][..classes]) {
+            totals[len] = (class, weight);
+            len += usize::from(weight > 0.0);
+        }
+        len
+    }
+
+    #[inline(always)]
+    fn view(&mut self, node: Node, column: usize) -> View {
+        let memo = &self.scratch.memo;
+        let slot = node.key.map(|key| memo.slot(key, HEAVY, self.columns[column].index.into()));
+        let (score, known) = slot.map(|slot| memo.get(slot)).unwrap_or_default();
+        View { column, list: if known { None } else { Some(self.list(node.number, column)) }, score, slot }
+    }
+
+    #[inline(always)]
+    fn score(&mut self, view: View, tally: &Tally) -> Score {
+        let Some(list) = view.list else { return view.score };
+        let score = self.measure(view.column, list, tally);
+        if let Some(slot) = view.slot {
+            self.scratch.memo.put(slot, score);
+        }
+        score
+    }
+
+    #[inline(always)]
+    fn divide(&mut self, parent: Node, view: View, cut: u32, key: u64, children: &mut Children<Node>) -> f64 {
+        let node = parent.number;
+        let list = if let Some(list) = view.list { list } else { self.list(node, view.column) };
+        let (lanes, Column { sorted, nominal, index }) = (self.lanes, &self.columns[view.column]);
+        let Scratch { lists, members, totals, nodes, ends, .. } = &mut *self.scratch;
         let (words, classes, first) = (self.bag.members.len(), self.bag.totals.len(), *nodes);
         let entries = lists.padded(list);
-        let len = count_known(&entries[..list.len as usize], sorted);
+        let len = Entry::count_known(&entries[..list.len as usize], sorted);
         let (mut start, mut known) = (0, 0.0);
-        levels.ends.clear();
+        ends.clear();
         while start < len {
             let rank = Entry::rank(entries[start]);
             let (end, level) = match (nominal, start) {
@@ -196,17 +236,35 @@ impl<L: Lanes> Sample<L> for Exact<'_, L> {
             };
             room(members, *nodes * words, words);
             let (stack, free) = members.split_at_mut(*nodes * words);
-            let ranks = Entry::rank(entries[end - 1]) + 1 - rank;
-            sorted.select(lanes, &stack[node * words..][..words], rank as u16, ranks as u16, free);
-            let weight = add_up(lanes, &entries[start..], end - start, room(totals, *nodes * classes, classes));
-            children.nodes.push(*nodes);
+            let (rows, ranks) = (&stack[node * words..][..words], Entry::rank(entries[end - 1]) + 1 - rank);
+            room(totals, *nodes * classes, classes);
+            let (above, own) = totals.split_at_mut(*nodes * classes);
+            let (own, mut weight) = (&mut own[..classes], 0.0);
+            if !nominal && start > 0 && len == list.len as usize {
+                // The second branch is what the first leaves.
+                free.iter_mut()
+                    .zip(rows)
+                    .zip(&stack[first * words..])
+                    .for_each(|((own, all), first)| *own = all & !first);
+                for ((own, all), first) in own.iter_mut().zip(&above[node * classes..]).zip(&above[first * classes..]) {
+                    (*own, weight) = (all - first, weight + (all - first));
+                }
+            } else {
+                sorted.select(lanes, rows, rank as u16, ranks as u16, free);
+                weight = add_up(lanes, &entries[start..], end - start, own);
+            }
+            let key = parent.key.filter(|_| weight >= HEAVY as f32);
+            children.nodes.push(Node {
+                number: *nodes,
+                key: key.map(|key| key.then(u64::from(*index) << 32 | u64::from(level))),
+            });
             children.branches.push(Branch { level, share: weight.into() });
             (start, known, *nodes) = (end, known + weight, *nodes + 1);
-            levels.ends.push(known);
+            ends.push(known);
         }
         let mut dealer = Dealer::new(key);
         for &entry in &entries[len..list.len as usize] {
-            let child = first + dealer.deal(&levels.ends);
+            let child = first + dealer.deal(ends);
             frame::insert(&mut members[child * words..], Entry::row(entry));
             totals[child * classes + Entry::class(entry)] += Entry::weight(entry) as f32;
         }
@@ -232,10 +290,13 @@ impl<L: Lanes> Sample<L> for Exact<'_, L> {
 #[inline(always)]
 fn add_up<L: Lanes>(lanes: L, entries: &[u32], len: usize, totals: &mut [f32]) -> f32 {
     if totals.len() > 4 {
-        let mut sums = [0; 1 << Entry::CLASSES.count_ones()];
-        entries[..len].iter().for_each(|&entry| sums[Entry::class(entry)] += Entry::weight(entry) as i32);
-        totals.iter_mut().zip(sums).for_each(|(total, sum)| *total = sum as f32);
-        return sums.iter().sum::<i32>() as f32;
+        let (mut sums, mut all) = ([0; 1 << Entry::CLASSES.count_ones()], 0);
+        for &entry in &entries[..len] {
+            sums[Entry::class(entry)] += Entry::weight(entry) as i32;
+            all += Entry::weight(entry) as i32;
+        }
+        totals.iter_mut().zip(&sums).for_each(|(total, &sum)| *total = sum as f32);
+        return all as f32;
     }
     let (mut start, mut sums) = (0, [lanes.splat(0.0); 4]);
     while start < len {
@@ -266,7 +327,7 @@ impl<L: Lanes> Run<L> for Cuts<'_, L> {
     }
 
     #[inline(always)]
-    fn visit(&mut self, start: usize, after: Floats, below: Floats, _: &[Floats]) {
+    fn visit(&mut self, start: usize, after: Floats, below: Floats) {
         // A cut past the last entry has no weight above it, so it needs no mask.
         let open = self.lanes.differ(load(self.entries, start), load(self.entries, start + 1), Entry::RANKS);
         self.best.offer(self.lanes, start, open, after, below, self.known);

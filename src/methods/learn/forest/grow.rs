@@ -4,7 +4,7 @@ use std::hint::select_unpredictable;
 
 use super::Forest;
 use super::bag::{Urn, branch_key};
-use crate::methods::learn::trees::lanes::{Floats, Lanes, vectorised};
+use crate::methods::learn::trees::lanes::{Floats, Lanes, PLACES, vectorised};
 use crate::methods::learn::trees::route::Branch;
 use crate::methods::learn::trees::scan::{Total, small_terms, x_log_x};
 use crate::methods::learn::trees::{descend, midpoint, room};
@@ -16,8 +16,14 @@ pub trait Sample<L: Lanes> {
     type View: Copy + Default;
     type Mark;
 
-    /// Appends the weight of each class that `node` has.
-    fn tally(&mut self, node: Self::Node, totals: &mut Vec<Total>);
+    /// How many of `columns` columns a node draws, unless the settings say.
+    #[inline(always)]
+    fn usual_quota(columns: usize) -> usize {
+        columns.ilog2() as usize + 1
+    }
+
+    /// Writes the weight of each class that `node` has, and counts those.
+    fn tally(&mut self, node: Self::Node, totals: &mut [Total]) -> usize;
     fn view(&mut self, node: Self::Node, column: usize) -> Self::View;
     fn score(&mut self, view: Self::View, tally: &Tally) -> Score;
     /// Appends the branches of the split, with their known weights as shares, and tells its threshold.
@@ -123,11 +129,13 @@ impl<L: Lanes, R: Sample<L>, S: Sink> Grower<'_, L, R, S> {
     #[inline(always)]
     fn split(&mut self, node: R::Node, place: S::Place, key: u64, depth: usize) -> Option<S::Fork> {
         let Tools { urn, totals, shares, views, children } = &mut *self.tools;
-        totals.clear();
-        self.sample.tally(node, totals);
-        if self.names.is_empty() || totals.is_empty() {
-            smooth(totals, self.classes);
+        let totals = room(totals, 0, self.classes);
+        let mut present = self.sample.tally(node, totals);
+        if self.names.is_empty() || present == 0 {
+            smooth(totals, present);
+            present = self.classes;
         }
+        let totals = &totals[..present];
         let total = totals.iter().map(|total| total.1).sum();
         let tally = Tally { totals, total, least: self.settings.min_leaf.get() as f32, terms: small_terms() };
         let deep = self.settings.max_depth.is_some_and(|most| depth >= most.get());
@@ -136,17 +144,16 @@ impl<L: Lanes, R: Sample<L>, S: Sink> Grower<'_, L, R, S> {
             return None;
         }
         let count = self.names.len();
-        let quota = self.settings.columns_per_split.map_or(count.ilog2() as usize + 1, |quota| quota.get().min(count));
+        let quota = self.settings.columns_per_split.map_or(R::usual_quota(count), |quota| quota.get().min(count));
         urn.fill(key, self.names);
         let (mut best, mut drawn) = (Score { gain: MIN_GAIN * total, cut: 0 }, 0);
-        // Past the quota, columns are drawn one by one until one gains something.
-        let (column, view) = loop {
-            if drawn == count {
-                self.sink.leaf(place, tally.shares(shares));
-                return None;
-            }
+        // Nothing beats a split into pure branches. The smallest nodes mostly have one, so they draw columns singly,
+        // as does a node that has gained nothing from its quota.
+        let hopeful = present == 2 && total <= SMALL;
+        let (perfect, mut chosen) = (if hopeful { tally.gain(self.lanes, &tally, 0.0) } else { f32::MAX }, None);
+        while drawn < count && (chosen.is_none() || (drawn < quota && best.gain < perfect)) {
             // All views come first, so that no scan waits for the stores that made its list.
-            let views = room(views, 0, if drawn == 0 { quota } else { 1 });
+            let views = room(views, 0, if drawn == 0 && !hopeful { quota } else { 1 });
             for view in views.iter_mut() {
                 let column = urn.draw(drawn, quota);
                 (*view, drawn) = ((column, self.sample.view(node, column)), drawn + 1);
@@ -156,9 +163,11 @@ impl<L: Lanes, R: Sample<L>, S: Sink> Grower<'_, L, R, S> {
                 let score = self.sample.score(view, &tally);
                 (best, winner) = select_unpredictable(score.gain > best.gain, (score, number), (best, winner));
             }
-            if let Some(&chosen) = views.get(winner) {
-                break chosen;
-            }
+            chosen = views.get(winner).copied().or(chosen);
+        }
+        let Some((column, view)) = chosen else {
+            self.sink.leaf(place, tally.shares(shares));
+            return None;
         };
         let first = children.nodes.len();
         let threshold = self.sample.divide(node, view, best.cut, key, children);
@@ -168,15 +177,18 @@ impl<L: Lanes, R: Sample<L>, S: Sink> Grower<'_, L, R, S> {
     }
 }
 
+/// The most weight of a node that is likely to split into pure branches.
+const SMALL: f32 = 5.0;
+
 /// The least gain, in bits, that is worth a split.
 const MIN_GAIN: f32 = 1e-6;
 
 /// With no columns or no rows, a tree predicts the class shares with one row added to each class.
 #[cold]
-fn smooth(totals: &mut Vec<Total>, classes: usize) {
-    let mut smoothed: Vec<Total> = (0..classes as u32).map(|class| (class, 1.0)).collect();
-    totals.iter().for_each(|&(class, weight)| smoothed[class as usize].1 += weight);
-    *totals = smoothed;
+fn smooth(totals: &mut [Total], present: usize) {
+    let mut smoothed: Vec<Total> = (0..totals.len() as u32).map(|class| (class, 1.0)).collect();
+    totals[..present].iter().for_each(|&(class, weight)| smoothed[class as usize].1 += weight);
+    totals.copy_from_slice(&smoothed);
 }
 
 impl Tally<'_> {
@@ -227,7 +239,6 @@ impl BestCut {
 
     #[inline(always)]
     pub fn score<L: Lanes>(self, lanes: L, tally: &Tally, known: &Tally) -> Score {
-        const PLACES: Floats = [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.];
         let after = lanes.least(self.after);
         let tied = !lanes.less(lanes.splat(after), self.after);
         let cut = lanes.least(lanes.select(tied, lanes.add(self.starts, PLACES), lanes.splat(f32::MAX)));

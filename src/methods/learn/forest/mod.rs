@@ -32,7 +32,8 @@ use crate::methods::vectors::Vectors;
 pub struct Forest {
     /// The number of trees.
     pub trees: Count<100_000>,
-    /// How many random columns each split chooses from. If absent, 1 more than log2 of their number, rounded down.
+    /// How many random columns each split chooses from. If absent, 1 more than log2 of their number, rounded down;
+    /// from 2,048 training rows or 65 classes on, their square root if that is more.
     pub columns_per_split: Option<Count>,
     /// The most splits on the way to a leaf. If absent, there is no limit.
     pub max_depth: Option<Count>,

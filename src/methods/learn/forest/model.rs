@@ -15,7 +15,7 @@ use crate::methods::learn::folds::labelled;
 use crate::methods::learn::trees::descend;
 use crate::methods::learn::trees::frame::{Frame, Sorted};
 use crate::methods::learn::trees::lanes::{Lanes, with_lanes};
-use crate::methods::learn::trees::route::{Batch, Branch, Router};
+use crate::methods::learn::trees::route::{Batch, Branch, CHUNK, Router};
 use crate::methods::random::mix;
 use crate::methods::vectors::Vectors;
 
@@ -28,12 +28,14 @@ pub fn fit(settings: &Forest, data: &Dataset, train: &[u32], seed: u64, vectors:
     let keys = (0..settings.trees.get()).into_par_iter().with_min_len(batch).map(|tree| mix(seed, tree as u64));
     let trees = if Entry::holds(rows.len(), data.classes) {
         let frame = Frame::new(data, &rows);
-        let sorted: Vec<Sorted> = columns().map(|feature| Entry::sort(&frame, feature)).collect();
-        let columns: Vec<Column> =
-            sorted.iter().zip(&data.features).map(|(sorted, feature)| Column::new(sorted, feature)).collect();
+        let sorted: Vec<Sorted> = columns().map(|feature| Entry::sort(&frame, feature, None)).collect();
+        let columns: Vec<Column> = (0..)
+            .zip(&sorted)
+            .map(|(index, sorted)| Column::new(sorted, &data.features[index as usize], index))
+            .collect();
         let grow = |(scratch, tools): &mut (Scratch, Tools<_, _>), key| {
             let bag = Bag::new(&frame, &frame.numbers, key);
-            with_lanes!(vectors, |lanes| fit.grow(lanes, (Exact::new(lanes, &columns, &bag, scratch), 0), key, tools))
+            with_lanes!(vectors, |lanes| fit.grow(lanes, Exact::new(lanes, &columns, &bag, None, scratch), key, tools))
         };
         keys.map_init(Default::default, grow).collect()
     } else {
@@ -237,7 +239,6 @@ impl Predictor<'_> {
 
 impl Model for Fitted {
     fn predict(&self, data: &Dataset, rows: &[u32]) -> Vec<f64> {
-        const CHUNK: usize = 1024;
         let mut probabilities = vec![0.0; rows.len() * data.classes];
         probabilities.par_chunks_mut(CHUNK * data.classes.max(1)).zip(rows.par_chunks(CHUNK)).for_each(
             |(sums, rows)| {

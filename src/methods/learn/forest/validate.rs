@@ -5,12 +5,13 @@ use std::sync::{Arc, OnceLock};
 
 use super::Forest;
 use super::bag::column_name;
-use super::exact::{Bag, Column, Entry, Exact, Scratch, View};
+use super::exact::{Bag, Column, Entry, Exact, Node, Scratch, View};
 use super::grow::{Grower, Sink, Tally, Tools};
 use crate::methods::data::{Dataset, Feature, MISSING};
 use crate::methods::learn::folds::labelled;
 use crate::methods::learn::trees::frame::{Frame, Sorted};
 use crate::methods::learn::trees::lanes::{Lanes, with_lanes};
+use crate::methods::learn::trees::memo::Key;
 use crate::methods::learn::trees::route::{Batch, Branch, Fork, Router};
 use crate::methods::learn::{Fold, Validator};
 use crate::methods::random::mix;
@@ -25,6 +26,7 @@ pub struct Prepared {
     data: Arc<Dataset>,
     folds: Arc<[Fold]>,
     frame: Frame,
+    key: Key,
     /// For the first folds, the sample of each tree.
     bags: Vec<OnceLock<Vec<Bag>>>,
     /// Each is made when a subset first has that column: its order, and its name in each fold.
@@ -34,7 +36,7 @@ pub struct Prepared {
 #[derive(Default)]
 struct Workspace {
     scratch: Scratch,
-    tools: Tools<usize, View>,
+    tools: Tools<Node, View>,
     router: Router,
     shares: Vec<(u32, f64)>,
 }
@@ -48,6 +50,7 @@ impl Prepared {
         Some(Self {
             settings: settings.clone(),
             seed,
+            key: Key::fresh(),
             bags: folds.iter().take(kept).map(|_| OnceLock::new()).collect(),
             columns: data.features.iter().map(|_| OnceLock::new()).collect(),
             data: data.clone(),
@@ -60,7 +63,7 @@ impl Prepared {
         self.columns[index as usize].get_or_init(|| {
             let feature = &self.data.features[index as usize];
             let name = |fold: &Fold| column_name(feature, &labelled(&self.data.labels, fold.train.iter().copied()));
-            (Entry::sort(&self.frame, feature), self.folds.iter().map(name).collect())
+            (Entry::sort(&self.frame, feature, None), self.folds.iter().map(name).collect())
         })
     }
 
@@ -76,7 +79,7 @@ impl Prepared {
         let columns: Vec<Column> = indices
             .iter()
             .zip(&features)
-            .map(|(&index, feature)| Column::new(&self.column(index).0, feature))
+            .map(|(&index, feature)| Column::new(&self.column(index).0, feature, index))
             .collect();
         let mut names = Vec::with_capacity(indices.len());
         for (number, fold) in self.folds.iter().enumerate() {
@@ -85,11 +88,12 @@ impl Prepared {
             fold.test.iter().for_each(|&row| probabilities[row as usize * classes..][..classes].fill(0.0));
             let batch = router.start(&fold.test, |_, row| row);
             let mut grow = |tree: usize, bag: &Bag| {
-                let sample = Exact::new(lanes, &columns, bag, scratch);
+                let key = self.key.then((number as u64) << 32 | tree as u64);
+                let (sample, root) = Exact::new(lanes, &columns, bag, Some(key), scratch);
                 let sink = TestRows { router, features: &features, classes, sums: probabilities, shares };
                 let mut grower =
                     Grower { lanes, settings: &self.settings, classes, names: &names, sample, sink, tools };
-                grower.grow(0, batch, mix(self.seed, tree as u64), 0);
+                grower.grow(root, batch, mix(self.seed, tree as u64), 0);
             };
             match self.bags.get(number) {
                 Some(bags) => bags

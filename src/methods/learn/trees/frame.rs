@@ -1,7 +1,7 @@
 //! A table small enough that a row, its class and its rank in a column pack into one word, and that a set of rows is
 //! a few words of bits. A node's sorted rows are then a vector filter of an ancestor's, and nothing is sorted twice.
 
-use super::lanes::{LANES, Lanes};
+use super::lanes::{LANES, Lanes, before, load};
 use super::room;
 use crate::methods::data::{Dataset, Feature, MISSING};
 
@@ -49,19 +49,37 @@ impl<const ROW: u32, const WEIGHT: u32> Entry<ROW, WEIGHT> {
         entry >= Self::RANKS
     }
 
-    /// Sorts a column of `frame`.
-    pub fn sort(frame: &Frame, feature: &Feature) -> Sorted {
+    /// How many of a list's `entries` have a value.
+    #[inline(always)]
+    pub fn count_known(entries: &[u32], sorted: &Sorted) -> usize {
+        let missing = entries.iter().rev().take_while(|&&entry| sorted.gaps && Self::is_missing(entry));
+        entries.len() - missing.count()
+    }
+
+    /// Which of the places from `start` end a rank, and which a class within a rank, in a list that is `len` long.
+    #[inline(always)]
+    pub fn group_ends(lanes: impl Lanes, entries: &[u32], start: usize, len: usize) -> [u16; 2] {
+        let (here, next, inside) = (load(entries, start), load(entries, start + 1), before(start, len));
+        let last = inside & !before(start, len - 1);
+        let ranks = lanes.differ(here, next, Self::RANKS) & inside | last;
+        [ranks, lanes.differ(here, next, Self::CLASSES) & inside | ranks]
+    }
+
+    /// Sorts a column of `frame`, unless its `order` is known: the places that have a value, among the rows that the
+    /// frame was made from, by value and then by row.
+    pub fn sort(frame: &Frame, feature: &Feature, order: Option<&[u32]>) -> Sorted {
         let values = frame.rows.iter().map(|&row| match feature {
             Feature::Numeric(values) => values[row as usize],
             Feature::Nominal { codes, .. } if codes[row as usize] == MISSING => f64::NAN,
             Feature::Nominal { codes, .. } => f64::from(codes[row as usize]),
         });
         let values: Vec<f64> = values.collect();
-        Self::from_order(frame, &values, &super::order::sorted(&values, &(0..values.len() as u32).collect::<Vec<_>>()))
-    }
-
-    /// `values` go by the frame's rows, and `order` lists the known ones by value and then by row.
-    fn from_order(frame: &Frame, values: &[f64], order: &[u32]) -> Sorted {
+        let order: Vec<u32> = match order {
+            Some(order) => {
+                order.iter().map(|&place| frame.numbers[place as usize]).filter(|&row| row != MISSING).collect()
+            }
+            None => super::order::sorted(&values, &(0..values.len() as u32).collect::<Vec<_>>()),
+        };
         let entry = |row: usize, rank| Self::with_rank(frame.labels[row] << Self::CLASS_SHIFT | row as u32, rank);
         let mut sorted = Sorted {
             entries: Vec::with_capacity(values.len()),
@@ -132,7 +150,7 @@ pub fn insert(set: &mut [u64], row: usize) {
 
 /// A column of a frame.
 pub struct Sorted {
-    /// Rising.
+    /// By rank. In a nominal column, and among the missing values, by class within a rank.
     pub entries: Vec<u32>,
     /// By row; `u16::MAX` for a missing value.
     pub ranks: Vec<[u16; 64]>,

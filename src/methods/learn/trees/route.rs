@@ -6,6 +6,9 @@ use std::ops::Range;
 use super::room;
 use crate::methods::data::Feature;
 
+/// How many rows to send at once, so that their batches stay in the cache.
+pub const CHUNK: usize = 1024;
+
 /// The rows that have reached a node.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Batch {

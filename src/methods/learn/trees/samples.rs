@@ -70,3 +70,8 @@ pub fn assert_validates_as_it_fits(learner: impl Learner + Clone, data: Dataset,
         }
     }
 }
+
+/// Runs `work`, and all that it does in parallel, with little more stack than one level of an unoptimised build takes.
+pub fn on_a_small_stack<R: Send>(work: impl FnOnce() -> R + Send) -> R {
+    rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(768 << 10).build().unwrap().install(work)
+}

@@ -36,11 +36,15 @@ pub type Total = (u32, f32);
 
 /// Rows in rising order, or bins of them. Cut i lies just above place i.
 pub trait Run<L: Lanes> {
+    /// Comes before the other calls for the places from `start`.
+    #[inline(always)]
+    fn advance(&mut self, _start: usize) {}
+
     /// The weight of `class`, which is number `slot` among the totals, at each place from `start`.
     fn weights(&mut self, start: usize, slot: usize, class: u32) -> Floats;
 
-    /// Takes the information left after each cut from `start`, the weight below it, and that of each class.
-    fn visit(&mut self, start: usize, after: Floats, below: Floats, classes: &[Floats]);
+    /// Takes the information left after each cut from `start`, and the weight below it.
+    fn visit(&mut self, start: usize, after: Floats, below: Floats);
 }
 
 /// Visits the first `cuts` cuts of `run`, and some more to fill the last vector. `terms` is [`small_terms`] if every
@@ -74,6 +78,7 @@ fn scan_with<L: Lanes>(
 ) {
     let mut start = 0;
     while start < cuts {
+        run.advance(start);
         let (mut below, mut classes) = (lanes.splat(0.0), lanes.splat(0.0));
         for (slot, (&(class, total), sum)) in totals.iter().zip(&mut *sums).enumerate() {
             let carried = f32::from_bits(sum[LANES - 1].to_bits() * u32::from(start > 0));
@@ -81,7 +86,7 @@ fn scan_with<L: Lanes>(
             (*sum, below) = (running, lanes.add(below, running));
             classes = lanes.add(classes, both_sides(lanes, running, total, terms));
         }
-        run.visit(start, lanes.sub(both_sides(lanes, below, total, terms), classes), below, sums);
+        run.visit(start, lanes.sub(both_sides(lanes, below, total, terms), classes), below);
         start += LANES;
     }
 }

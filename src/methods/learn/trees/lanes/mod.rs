@@ -16,6 +16,8 @@ pub const LANES: usize = 16;
 pub type Floats = [f32; LANES];
 pub type Words = [u32; LANES];
 
+pub const PLACES: Floats = [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.];
+
 /// Evaluates `$body` with `$lanes` bound to the best [`Lanes`] for `$vectors`.
 macro_rules! with_lanes {
     ($vectors:expr, |$lanes:ident| $body:expr) => {{

@@ -1,0 +1,352 @@
+//! Scores a column at a node of a frame. A rough vector scan rules out nearly every cut, and most columns; only the
+//! cuts that may be the best are measured in full precision.
+
+use std::sync::OnceLock;
+
+use super::sets::Fraction;
+use super::split::{Candidate, Column, Cut, Scorer, UNUSABLE};
+use crate::methods::data::Feature;
+use crate::methods::learn::trees::entropy::{BIT, EPSILON, x_log_x};
+use crate::methods::learn::trees::frame::{self, Frame, Sorted};
+use crate::methods::learn::trees::lanes::{Floats, LANES, Lanes, PLACES, before, load, ones};
+use crate::methods::learn::trees::scan::{Groups, LOG_ERROR, Run, Total, scan, small_terms};
+use crate::methods::learn::trees::{midpoint, room};
+
+pub type Entry = frame::Entry<12, 0>;
+
+const ROWS: usize = Entry::ROWS as usize + 1;
+
+/// How far the rough information of two cuts can be off between them, for each unit of weight. Each sums logarithms
+/// over twice the weight, and rounding adds less than that again.
+const ROUGHNESS: f64 = 8.0 * LOG_ERROR as f64;
+
+/// A column of a frame.
+pub struct Ranked {
+    pub sorted: Sorted,
+    /// None for a numeric column.
+    pub levels: Option<usize>,
+    /// The rows that lack a value, then those of each rank if the column is nominal and has few.
+    pub sets: Vec<u64>,
+    /// The entries with one rank for values that are too close for a cut; empty if no two are.
+    merged: Vec<u32>,
+    /// Whether close values form a chain with distant ends, so that only a node's own rows tell where cuts can go.
+    chained: bool,
+}
+
+impl Ranked {
+    pub fn new(frame: &Frame, feature: &Feature, order: Option<&[u32]>) -> Self {
+        let sorted = Entry::sort(frame, feature, order);
+        let runs = || sorted.values.chunk_by(|below, above| below + Column::gap(false) >= *above);
+        let chained = runs().any(|run| run[0] + Column::gap(false) < run[run.len() - 1]);
+        let mut merged = if runs().count() < sorted.values.len() { sorted.entries.clone() } else { Vec::new() };
+        merge_ranks(&sorted, &mut merged);
+        let levels = if let Feature::Nominal { levels, .. } = feature { Some(*levels) } else { None };
+        let (words, ranks) =
+            (frame.words(), if levels.is_some() && sorted.values.len() <= 32 { sorted.values.len() } else { 0 });
+        let mut sets = vec![0; (1 + ranks) * words];
+        for &entry in sorted.entries.iter().filter(|&&entry| ranks > 0 || Entry::is_missing(entry)) {
+            let set = if Entry::is_missing(entry) { 0 } else { 1 + Entry::rank(entry) };
+            frame::insert(&mut sets[set * words..], Entry::row(entry));
+        }
+        Self { sorted, levels, sets, merged, chained }
+    }
+
+    #[inline(always)]
+    pub fn of(columns: &[OnceLock<Self>], column: u32) -> &Self {
+        columns[column as usize].get().expect("a job's columns are ranked")
+    }
+
+    #[inline(always)]
+    pub fn entries(&self, column: &Column) -> &[u32] {
+        if column.tiny || self.merged.is_empty() { &self.sorted.entries } else { &self.merged }
+    }
+
+    /// Makes a node's `entries` differ in rank just where a cut can go.
+    #[inline(always)]
+    pub fn adjust(&self, column: &Column, entries: &mut [u32]) {
+        if self.chained && !column.tiny {
+            merge_ranks(&self.sorted, entries);
+        }
+    }
+}
+
+#[inline(always)]
+fn value(sorted: &Sorted, entry: u32) -> f64 {
+    sorted.values[usize::from(sorted.ranks.as_flattened()[Entry::row(entry)])]
+}
+
+fn merge_ranks(sorted: &Sorted, entries: &mut [u32]) {
+    let (mut rank, mut latest) = (0, f64::INFINITY);
+    for entry in entries.iter_mut().take_while(|entry| !Entry::is_missing(**entry)) {
+        rank += u32::from(latest + Column::gap(false) < value(sorted, *entry));
+        (latest, *entry) = (value(sorted, *entry), Entry::with_rank(*entry, rank));
+    }
+}
+
+/// The class weights of a node's rows, or of those that have a value.
+#[derive(Default)]
+struct Known {
+    weights: Vec<f64>,
+    totals: Vec<Total>,
+    total: f64,
+    information: f64,
+}
+
+impl Known {
+    /// Works out the rest from the weights.
+    #[inline(always)]
+    fn measure(&mut self, scorer: &Scorer, terms: &mut Vec<f64>) {
+        let (slots, mut len) = (room(&mut self.totals, 0, self.weights.len()), 0);
+        let values = room(terms, 0, self.weights.len() + 1);
+        for (class, &weight) in (0..).zip(&self.weights) {
+            (slots[len], values[len + 1]) = ((class, weight as f32), weight);
+            len += usize::from(weight > 1e-12);
+        }
+        values[0] = self.total;
+        self.totals.truncate(len);
+        let terms = take_logs(scorer, terms, len + 1);
+        self.information = terms[0] - terms[1..].iter().sum::<f64>();
+    }
+}
+
+/// Replaces the first `len` weights with x log x.
+#[inline(always)]
+fn take_logs<'a>(scorer: &Scorer, weights: &'a mut Vec<f64>, len: usize) -> &'a [f64] {
+    if scorer.fractional {
+        for chunk in room(weights, 0, len.next_multiple_of(8)).as_chunks_mut::<8>().0 {
+            let mut terms = *chunk;
+            terms.iter_mut().for_each(|term| *term = x_log_x(*term));
+            *chunk = terms;
+        }
+    } else {
+        weights[..len].iter_mut().for_each(|weight| *weight = scorer.table[*weight as i32 as usize] as f64 / BIT);
+    }
+    &weights[..len]
+}
+
+pub struct Screen {
+    /// By row; 1 between nodes.
+    weights: Box<[f64; ROWS]>,
+    rough_weights: Box<[f32; ROWS]>,
+    all: Known,
+    known: Known,
+    sums: Vec<Floats>,
+    after: Vec<Floats>,
+    below: Vec<f64>,
+    terms: Vec<f64>,
+    groups: [Groups; 2],
+}
+
+impl Default for Screen {
+    fn default() -> Self {
+        let (all, known, sums, after, below, terms, groups) = Default::default();
+        let (weights, rough_weights) = (Box::new([1.0; ROWS]), Box::new([1.0; ROWS]));
+        Self { weights, rough_weights, all, known, sums, after, below, terms, groups }
+    }
+}
+
+impl Screen {
+    #[inline(always)]
+    pub fn enter(&mut self, scorer: &Scorer, fractions: &[Fraction]) {
+        for &(row, weight) in fractions {
+            (self.weights[Entry::row(row)], self.rough_weights[Entry::row(row)]) = (weight, weight as f32);
+        }
+        self.all.weights.clear();
+        self.all.weights.extend_from_slice(scorer.class_weights);
+        self.all.total = scorer.total;
+        self.all.measure(scorer, &mut self.terms);
+    }
+
+    #[inline(always)]
+    pub fn leave(&mut self, fractions: &[Fraction]) {
+        for &(row, _) in fractions {
+            (self.weights[Entry::row(row)], self.rough_weights[Entry::row(row)]) = (1.0, 1.0);
+        }
+    }
+
+    /// Scores the first `count` of the padded `entries`.
+    #[inline(always)]
+    pub fn score<L: Lanes>(
+        &mut self,
+        lanes: L,
+        scorer: &Scorer,
+        column: &Ranked,
+        entries: &[u32],
+        count: usize,
+    ) -> Candidate {
+        let len = Entry::count_known(&entries[..count], &column.sorted);
+        if len < 2 || Entry::rank(entries[0]) == Entry::rank(entries[len - 1]) {
+            return UNUSABLE;
+        }
+        if len < count {
+            self.known.weights.clone_from(&self.all.weights);
+            self.known.total = self.all.total;
+            for &entry in &entries[len..count] {
+                self.known.weights[Entry::class(entry)] -= self.weights[Entry::row(entry)];
+                self.known.total -= self.weights[Entry::row(entry)];
+            }
+            self.known.measure(scorer, &mut self.terms);
+        }
+        if column.levels.is_some() {
+            return self.nominal(lanes, scorer, entries, len, len < count);
+        }
+        let Some(cut) = self.best_cut(lanes, scorer, entries, len, len < count) else { return UNUSABLE };
+        let threshold =
+            midpoint(value(&column.sorted, entries[cut.place - 1]), value(&column.sorted, entries[cut.place]));
+        scorer.of_cut(&cut, threshold)
+    }
+
+    #[inline(always)]
+    fn best_cut<L: Lanes>(
+        &mut self,
+        lanes: L,
+        scorer: &Scorer,
+        entries: &[u32],
+        len: usize,
+        gaps: bool,
+    ) -> Option<Cut> {
+        let known = if gaps { &self.known } else { &self.all };
+        let (least, weight) = (scorer.least_side(known.total, len)?, |entry: &u32| self.weights[Entry::row(*entry)]);
+        let (first, end) = if scorer.fractional {
+            let short = |sum: &mut f64, weight| (*sum += weight, least - *sum >= EPSILON).1.then_some(());
+            let weights = entries[..len].iter().map(weight);
+            (weights.clone().scan(0.0, short).count(), (len - 1).saturating_sub(weights.rev().scan(0.0, short).count()))
+        } else {
+            let short = (least - EPSILON) as i32 as usize;
+            (short, len - 1 - short)
+        };
+        let (rough, after) = (&*self.rough_weights, room(&mut self.after, 0, end.div_ceil(LANES)));
+        let (fractional, lowest) = (scorer.fractional, lanes.splat(f32::INFINITY));
+        let mut cuts = Cuts { lanes, entries, rough, fractional, weights: lowest, first, end, among: 0, after, lowest };
+        scan(lanes, &mut cuts, end, &known.totals, known.total as f32, (!fractional).then(small_terms), &mut self.sums);
+        // A cut replaces the best so far only by a margin, so cuts within a margin for each row can affect the result.
+        let (among, margin) = (cuts.among, EPSILON * scorer.total);
+        let (lowest, slack) =
+            (f64::from(lanes.least(cuts.lowest)), ROUGHNESS * scorer.total + margin * len as i32 as f64);
+        let charge = if scorer.settings.mdl_correction { scorer.table[among] as f64 / BIT } else { 0.0 };
+        if among == 0 || (known.information - lowest + slack) * (among as i32 as f64) < charge {
+            return None;
+        }
+        let below = room(&mut self.below, 0, known.weights.len());
+        below.fill(0.0);
+        let (mut best, mut passed) = (Cut { place: 0, among, gained: 0.0, branches: 0.0 }, 0);
+        for (start, after) in (1..).step_by(LANES).zip(&*cuts.after) {
+            for lane in ones(lanes.less(*after, lanes.splat((lowest + slack) as f32)).into()) {
+                let place = start + lane;
+                if fractional {
+                    entries[passed..place].iter().for_each(|entry| below[Entry::class(*entry)] += weight(entry));
+                } else {
+                    for &(class, _) in &known.totals {
+                        below[class as usize] +=
+                            f64::from(count_class(lanes, &entries[passed..], place - passed, class));
+                    }
+                }
+                passed = place;
+                let count = 3 + 2 * known.totals.len();
+                let (sides, classes) = room(&mut self.terms, 0, count).split_at_mut(3);
+                let mut lower = 0.0;
+                for (pair, class) in
+                    classes.as_chunks_mut().0.iter_mut().zip(known.totals.iter().map(|total| total.0 as usize))
+                {
+                    (*pair, lower) = ([below[class], known.weights[class] - below[class]], lower + below[class]);
+                }
+                sides.copy_from_slice(&[lower, known.total - lower, scorer.total - known.total]);
+                let terms = take_logs(scorer, &mut self.terms, count);
+                let gained = known.information - (terms[0] + terms[1] - terms[3..].iter().sum::<f64>());
+                if gained - best.gained > margin {
+                    best = Cut { place, among, gained, branches: terms[0] + terms[1] + terms[2] };
+                }
+            }
+        }
+        (best.place > 0).then_some(best)
+    }
+
+    #[inline(always)]
+    fn nominal<L: Lanes>(&mut self, lanes: L, scorer: &Scorer, entries: &[u32], len: usize, gaps: bool) -> Candidate {
+        let known = if gaps { &self.known } else { &self.all };
+        // The entries go by level and then by class, so a level and a cell are each a range of places.
+        let [levels, cells] = &mut self.groups;
+        levels.clear(len);
+        cells.clear(len);
+        let mut start = 0;
+        while start < len {
+            let ends = lanes.add(PLACES, lanes.splat((start + 1) as i32 as f32));
+            let [level_ends, cell_ends] = Entry::group_ends(lanes, entries, start, len);
+            levels.extend(lanes, level_ends, ends);
+            cells.extend(lanes, cell_ends, ends);
+            start += LANES;
+        }
+        let count = 1 + levels.count + cells.count;
+        let (missing, weights) = room(&mut self.terms, 0, count).split_first_mut().expect("there is a term");
+        let (by_level, by_cell) = weights.split_at_mut(levels.count);
+        *missing = scorer.total - known.total;
+        if scorer.fractional {
+            let (running, mut sum) = (room(&mut self.below, 0, len + 1), 0.0);
+            for (running, &entry) in running.iter_mut().zip(entries) {
+                (*running, sum) = (sum, sum + self.weights[Entry::row(entry)]);
+            }
+            for (weights, groups) in [(&mut *by_level, &*levels), (by_cell, cells)] {
+                for (weight, &[start, end]) in weights.iter_mut().zip(groups.ends.array_windows()) {
+                    *weight = running[end as i32 as usize] - running[start as i32 as usize];
+                }
+            }
+        } else {
+            by_level.iter_mut().zip(levels.weights()).for_each(|(weight, count)| *weight = count.into());
+            by_cell.iter_mut().zip(cells.weights()).for_each(|(weight, count)| *weight = count.into());
+        }
+        if by_level.iter().filter(|&&weight| scorer.settings.min_leaf.get() as f64 - weight < EPSILON).count() < 2 {
+            return UNUSABLE;
+        }
+        let terms = take_logs(scorer, &mut self.terms, count);
+        let (branches, cells) = terms[1..].split_at(levels.count);
+        let (branches, cells) = (branches.iter().sum::<f64>(), cells.iter().sum::<f64>());
+        scorer.of_levels(known.information - (branches - cells), branches + terms[0])
+    }
+}
+
+#[inline(always)]
+fn count_class(lanes: impl Lanes, entries: &[u32], len: usize, class: u32) -> u32 {
+    let (mut start, mut count) = (0, 0);
+    while start < len {
+        let others = lanes.differ(load(entries, start), [class << Entry::CLASS_SHIFT; LANES], Entry::CLASSES);
+        (start, count) = (start + LANES, count + (before(start, len) & !others).count_ones());
+    }
+    count
+}
+
+/// Notes the rough information after the allowed cuts, which are among `first..end`.
+struct Cuts<'a, L> {
+    lanes: L,
+    entries: &'a [u32],
+    rough: &'a [f32; ROWS],
+    fractional: bool,
+    weights: Floats,
+    first: usize,
+    end: usize,
+    among: usize,
+    after: &'a mut [Floats],
+    lowest: Floats,
+}
+
+impl<L: Lanes> Run<L> for Cuts<'_, L> {
+    #[inline(always)]
+    fn advance(&mut self, start: usize) {
+        let lanes = self.lanes;
+        self.weights =
+            if self.fractional { lanes.gather(self.rough, load(self.entries, start)) } else { lanes.splat(1.0) };
+    }
+
+    #[inline(always)]
+    fn weights(&mut self, start: usize, _: usize, class: u32) -> Floats {
+        self.lanes.keep(load(self.entries, start), Entry::CLASSES, class << Entry::CLASS_SHIFT, self.weights)
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, start: usize, after: Floats, _: Floats) {
+        let gaps = self.lanes.differ(load(self.entries, start), load(self.entries, start + 1), Entry::RANKS);
+        let open = gaps & before(start, self.end) & !before(start, self.first);
+        let after = self.lanes.select(open, after, self.lanes.splat(f32::INFINITY));
+        (self.after[start / LANES], self.lowest) = (after, self.lanes.min(after, self.lowest));
+        self.among += open.count_ones() as usize;
+    }
+}
