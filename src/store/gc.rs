@@ -19,7 +19,7 @@ const WRITING: Duration = Duration::from_hours(1);
 /// A script's or a cluster job's working folder may be in use for this long after its last change.
 const WORKING: Duration = Duration::from_hours(7 * 24);
 /// Areas of working folders, and how those folders' names begin.
-const WORKING_AREAS: [(&str, &str); 2] = [("scratch", "task-"), ("slurm", "batch-")];
+const WORKING_AREAS: [(&str, &str); 3] = [("scratch", "in-"), ("scratch", "out-"), ("slurm", "batch-")];
 
 #[derive(Default)]
 pub struct Budget {

@@ -16,6 +16,7 @@ mod incremental;
 mod language;
 mod publishing;
 mod remote;
+mod reviewing;
 mod scripts;
 
 mod selection;

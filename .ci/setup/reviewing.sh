@@ -1,0 +1,2 @@
+# The reference reader of RO-Crates.
+pip install -q rocrate

@@ -1,0 +1,55 @@
+//! `init`, `graph` and `completions`.
+
+use super::{prints, study};
+use crate::support::Project;
+
+fn table(header: &str, rows: usize, row: impl Fn(usize) -> String) -> Project {
+    let project = Project::empty();
+    project.write("my data.csv", (0..rows).fold(format!("{header}\n"), |text, index| text + &row(index) + "\n"));
+    project
+}
+
+#[test]
+fn init_writes_a_study_that_runs_and_overwrites_nothing() {
+    let project = table("patient_id,a: #b,$kind", 12, |row| {
+        format!("{},{},{}", row * 7, row % 2 * 9 + row % 3, ["no", "yes"][row % 2])
+    });
+    project.write(".gitignore", "mine");
+    project.labbook(&["init", "my data.csv"]).exits(2, &["--target"]);
+    project.labbook(&["init", "my data.csv", "--target", "$knd"]).exits(2, &["did you mean `$kind`?"]);
+    project.labbook(&["init", "my data.csv", "--target", "$kind"]).succeeds();
+    project.run();
+    assert_eq!(project.show("common").len(), 1);
+    assert!(project.show("scores").iter().all(|row| row["accuracy"] == 1.0));
+    assert!(project.read(".gitignore").starts_with("mine\n") && project.read(".gitignore").contains("/cache/"));
+    project.labbook(&["init", "my data.csv", "--target", "$kind"]).exits(2, &["exists already"]);
+}
+
+#[test]
+fn init_bands_a_numeric_target_even_in_a_tiny_table() {
+    let project = table("size,price", 6, |row| format!("{},{row}.5", row * row));
+    project.labbook(&["init", "my data.csv", "--target", "price"]).succeeds();
+    assert!(project.run().contains_key("banded"));
+}
+
+#[test]
+fn init_finds_a_surveys_score_client_and_ratings() {
+    let project = table("Client,channel,speed,price,Overall score", 120, |row| {
+        let speed = 1 + row / 3 % 5;
+        format!("c{},{},{speed},{},{}", row % 3, ["web", "shop"][row % 2], 1 + row % 7 % 3, speed * 2)
+    });
+    project.labbook(&["init", "my data.csv", "--nps"]).succeeds();
+    assert_eq!(project.run()["advice"], 3);
+    assert!(project.show("advice")[0]["change"].as_str().unwrap().contains("speed="));
+}
+
+#[test]
+fn graph_and_completions_print_what_their_readers_expect() {
+    let project = study();
+    prints(&project, &["graph", "study.yaml"], 0, &["kept filter <- filled result"]);
+    prints(&project, &["graph", "study.yaml", "--format", "dot"], 0, &["digraph {", r#""filled" -> "kept";"#]);
+    prints(&project, &["graph", "study.yaml", "--format", "mermaid"], 0, &["flowchart LR", "s1 --> s2"]);
+    for shell in ["bash", "zsh", "fish"] {
+        prints(&project, &["completions", shell], 0, &["allow-scripts"]);
+    }
+}
