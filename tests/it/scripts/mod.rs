@@ -4,6 +4,7 @@ mod classifiers;
 mod command;
 mod failures;
 mod plugins;
+mod shipped;
 
 use crate::support::Project;
 
