@@ -64,7 +64,7 @@ struct Listing<'a> {
 /// The whole report. It has no time and no path in it, so equal results give equal bytes.
 pub fn html(evaluation: &Evaluation) -> Result<String, Diagnostic> {
     let workflow = &*evaluation.context.workflow;
-    let tables = workflow.results.iter().map(|entry| Ok(listing(entry, &evaluation.table(entry.output)?)));
+    let tables = workflow.results.iter().map(|entry| Ok(listing(entry, &results::listing(evaluation, entry)?)));
     let tables = tables.collect::<Result<Vec<_>, Diagnostic>>()?;
     let shelf =
         Shelf { evaluation, withheld: workflow.at_or_below(|behaviour| behaviour.private), max_panels: MAX_PANELS };

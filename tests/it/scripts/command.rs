@@ -186,7 +186,8 @@ fn only_run_executes_scripts_and_probes() {
     let project = study(&[&own("data", "probe: [sh, script.sh]")], "exit 1");
     let commands = ["check", "status", "graph", "diff", "report", "pack"].map(|command| vec![command, "study.yaml"]);
     for command in commands.iter().chain(&[vec!["stages"], vec!["schema"]]) {
-        project.labbook(command);
+        let message = project.labbook(command).stderr;
+        assert!(!message.contains("Usage:"), "{message}");
     }
     project.labbook(&["show", "study.yaml", "own"]).exits(1, &["only `run` executes"]);
     assert_eq!(starts(&project), 0);

@@ -102,3 +102,17 @@ fn stages_and_schema_cover_a_plugin() {
     let schema = project.labbook(&["schema"]).succeeds().json();
     assert_eq!(schema["$defs"]["copy.with.factor"]["anyOf"][0]["minimum"], 0.0);
 }
+
+#[test]
+fn an_archive_carries_its_plugins_and_runs_them_only_when_allowed() {
+    let project = with_plugin("own: {run: copy, from: data}");
+    project.write(".git/HEAD", "").edit("plugins/copy/plugin.yaml", "probe: [cat, version]\n", "");
+    for name in ["study.yaml", "data.csv"] {
+        project.copy(&format!("a/b/{name}"), project.path(name));
+    }
+    project.labbook(&["run", "a/b/study.yaml"]).succeeds();
+    project.labbook(&["pack", "a/b/study.yaml", "--out", "study.zip"]).succeeds();
+    let reviewer = Project::empty();
+    reviewer.copy("study.zip", project.path("study.zip")).labbook(&["verify", "study.zip"]).exits(3, &[]);
+    reviewer.labbook(&["verify", "study.zip", "--allow-scripts"]).succeeds();
+}
