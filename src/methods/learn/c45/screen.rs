@@ -8,8 +8,8 @@ use super::split::{Candidate, Column, Cut, Scorer, UNUSABLE};
 use crate::methods::data::Feature;
 use crate::methods::learn::trees::entropy::{BIT, EPSILON, x_log_x};
 use crate::methods::learn::trees::frame::{self, Frame, Sorted};
-use crate::methods::learn::trees::lanes::{Floats, LANES, Lanes, PLACES, before, load, ones};
-use crate::methods::learn::trees::scan::{Groups, LOG_ERROR, Run, Total, scan, small_terms};
+use crate::methods::learn::trees::lanes::{Floats, LANES, Lanes, PLACES, Words, before, load, ones};
+use crate::methods::learn::trees::scan::{Groups, LOG_ERROR, Method, Run, Total, scan};
 use crate::methods::learn::trees::{midpoint, room};
 
 pub type Entry = frame::Entry<12, 0>;
@@ -90,6 +90,9 @@ struct Known {
     totals: Vec<Total>,
     total: f64,
     information: f64,
+    /// The least weight on each side of a cut.
+    least: f64,
+    method: Method,
 }
 
 impl Known {
@@ -104,6 +107,8 @@ impl Known {
         }
         values[0] = self.total;
         self.totals.truncate(len);
+        self.least = scorer.least_side(self.total);
+        self.method = Method::new(&self.totals, self.total as f32, !scorer.fractional);
         let terms = take_logs(scorer, terms, len + 1);
         self.information = terms[0] - terms[1..].iter().sum::<f64>();
     }
@@ -206,7 +211,10 @@ impl Screen {
         gaps: bool,
     ) -> Option<Cut> {
         let known = if gaps { &self.known } else { &self.all };
-        let (least, weight) = (scorer.least_side(known.total, len)?, |entry: &u32| self.weights[Entry::row(*entry)]);
+        let (least, weight) = (known.least, |entry: &u32| self.weights[Entry::row(*entry)]);
+        if 2.0 * least - f64::from(len as i32) > EPSILON {
+            return None;
+        }
         let (first, end) = if scorer.fractional {
             let short = |sum: &mut f64, weight| (*sum += weight, least - *sum >= EPSILON).1.then_some(());
             let weights = entries[..len].iter().map(weight);
@@ -218,7 +226,7 @@ impl Screen {
         let (rough, after) = (&*self.rough_weights, room(&mut self.after, 0, end.div_ceil(LANES)));
         let (fractional, lowest) = (scorer.fractional, lanes.splat(f32::INFINITY));
         let mut cuts = Cuts { lanes, entries, rough, fractional, weights: lowest, first, end, among: 0, after, lowest };
-        scan(lanes, &mut cuts, end, &known.totals, known.total as f32, (!fractional).then(small_terms), &mut self.sums);
+        scan(lanes, &mut cuts, end, &known.totals, known.total as f32, known.method, &mut self.sums);
         // A cut replaces the best so far only by a margin, so cuts within a margin for each row can affect the result.
         let (among, margin) = (cuts.among, EPSILON * scorer.total);
         let (lowest, slack) =
@@ -329,6 +337,13 @@ struct Cuts<'a, L> {
 }
 
 impl<L: Lanes> Run<L> for Cuts<'_, L> {
+    const PACKS: bool = true;
+
+    #[inline(always)]
+    fn packed(&self, start: usize) -> Words {
+        Entry::packed(self.lanes, self.entries, start)
+    }
+
     #[inline(always)]
     fn advance(&mut self, start: usize) {
         let lanes = self.lanes;

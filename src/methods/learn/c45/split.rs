@@ -127,15 +127,14 @@ impl Scorer<'_> {
         Candidate { gain: gained / self.total, ratio: ratio.max(0.0), threshold: 0.0 }
     }
 
-    /// The least weight on each side of a cut, or none if the run is too short for that.
+    /// The least weight on each side of a cut. A column needs twice as many rows.
     #[inline(always)]
-    pub fn least_side(&self, known: f64, len: usize) -> Option<f64> {
+    pub fn least_side(&self, known: f64) -> f64 {
         let (share, min_leaf) = (0.1 * known / self.class_weights.len() as f64, self.settings.min_leaf.get() as f64);
-        let least = match share {
+        match share {
             _ if share - min_leaf < EPSILON => min_leaf,
             _ if share - 25.0 > EPSILON => 25.0,
             _ => share,
-        };
-        (2.0 * least - len as f64 <= EPSILON).then_some(least)
+        }
     }
 }

@@ -64,9 +64,13 @@ impl Sweep<'_> {
         self.scorer.of_cut(&cut, midpoint(run.value(cut.place - 1), run.value(cut.place)))
     }
 
+    fn least_side(&self, known: f64, len: usize) -> Option<f64> {
+        Some(self.scorer.least_side(known)).filter(|least| 2.0 * least - len as f64 <= EPSILON)
+    }
+
     fn whole_cut(&self, run: &Places, scratch: &mut Scratch) -> Option<Cut> {
         let (len, table) = (run.order.len(), self.scorer.table);
-        let least = (self.scorer.least_side(len as f64, len)? - EPSILON) as usize + 1;
+        let least = (self.least_side(len as f64, len)? - EPSILON) as usize + 1;
         let sides = room(&mut scratch.sides, 0, self.scorer.class_weights.len());
         if len == self.rows.len() {
             sides.iter_mut().zip(self.scorer.class_weights).for_each(|(sides, &weight)| *sides = [0, weight as u32]);
@@ -107,7 +111,7 @@ impl Sweep<'_> {
             (0..len).for_each(|place| classes[run.class(place)][0] += run.weight(place));
         }
         let known: f64 = classes.iter().map(|class| class[0]).sum();
-        let least = self.scorer.least_side(known, len)?;
+        let least = self.least_side(known, len)?;
         let (steps, totals) = room(&mut scratch.terms, 0, 4 * len + classes.len() + 2).split_at_mut(4 * len);
         let (mut below, mut first, mut end) = (0.0, 0, 0);
         for (place, step) in steps.as_chunks_mut().0.iter_mut().enumerate() {

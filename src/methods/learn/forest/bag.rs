@@ -1,7 +1,7 @@
 //! The random choices of a forest.
 
 use crate::methods::data::Feature;
-use crate::methods::learn::trees::room;
+use crate::methods::learn::trees::lanes::{LANES, Words};
 use crate::methods::random::mix;
 
 /// The most times that a row counts in one sample. A row is drawn more often once in 10^13 samples.
@@ -41,37 +41,63 @@ pub fn column_name(feature: &Feature, rows: &[u32]) -> u32 {
 /// Draws a node's columns without replacement, in the order of a hash of the node and the column's name.
 #[derive(Default)]
 pub struct Urn {
-    /// A hash in the high bits and a scrambled column in the low ones, so that all differ.
-    tickets: Vec<u32>,
-    columns: u32,
+    /// Names and numbers of the columns. Copies of the last one fill the last vector.
+    columns: Vec<[Words; 2]>,
+    count: usize,
+    /// A hash in the high bits and a scrambled number in the low ones, so that all columns differ.
+    tickets: Vec<Words>,
+    numbers: u32,
     scramble: u32,
     next: u32,
 }
 
 impl Urn {
+    pub fn load(&mut self, names: &[u32]) {
+        (self.count, self.numbers) = (names.len(), (names.len() as u32).next_power_of_two() - 1);
+        self.columns.clear();
+        self.columns.extend((0..names.len()).step_by(LANES).map(|start| {
+            let numbers: Words = std::array::from_fn(|lane| (start + lane).min(names.len() - 1) as u32);
+            [numbers.map(|number| names[number as usize]), numbers]
+        }));
+        self.tickets.resize(self.columns.len(), [0; LANES]);
+    }
+
     #[inline(always)]
-    pub fn fill(&mut self, key: u64, names: &[u32]) {
-        let (salt, columns) = (key as u32, (names.len() as u32).next_power_of_two() - 1);
-        let scramble = (key >> 32) as u32 & columns;
-        self.tickets.truncate(names.len());
-        for (column, (ticket, name)) in (0..).zip(room(&mut self.tickets, 0, names.len()).iter_mut().zip(names)) {
-            let hash = (name ^ salt).wrapping_mul(0x85EB_CA6B);
-            *ticket = (hash ^ hash >> 15).wrapping_mul(0xC2B2_AE35) & !columns | column ^ scramble;
+    pub fn fill(&mut self, key: u64) {
+        let (salt, mask, scramble) = (key as u32, !self.numbers, (key >> 32) as u32 & self.numbers);
+        for (tickets, &[mut names, numbers]) in self.tickets.iter_mut().zip(&self.columns) {
+            for (name, number) in names.iter_mut().zip(numbers) {
+                let hash = (*name ^ salt).wrapping_mul(0x85EB_CA6B);
+                *name = (hash ^ hash >> 15).wrapping_mul(0xC2B2_AE35) & mask | number ^ scramble;
+            }
+            // Keeps the compiler from putting lanes across the vectors.
+            *std::hint::black_box(tickets) = names;
         }
-        (self.columns, self.scramble, self.next) = (columns, scramble, 0);
+        (self.scramble, self.next) = (scramble, 0);
     }
 
     /// The column after the first `drawn`. A search finds each of the first `few`, and one sort the rest.
     #[inline(always)]
     pub fn draw(&mut self, drawn: usize, few: usize) -> usize {
-        let (next, few) = (self.next, few.min(32));
+        let (next, few, tickets) = (self.next, few.min(32), self.tickets.as_flattened_mut());
         if drawn == few {
-            self.tickets.sort_unstable();
+            tickets[..self.count].sort_unstable();
         }
-        let later = |least: u32, ticket: &u32| least.min(ticket.wrapping_sub(next));
-        let ticket = if drawn < few { self.tickets.iter().fold(u32::MAX, later) + next } else { self.tickets[drawn] };
+        let ticket = if drawn < few {
+            let mut least = u32::MAX;
+            for tickets in &self.tickets {
+                least = least.min(
+                    std::hint::black_box(tickets)
+                        .iter()
+                        .fold(u32::MAX, |least, ticket| least.min(ticket.wrapping_sub(next))),
+                );
+            }
+            least + next
+        } else {
+            tickets[drawn]
+        };
         self.next = ticket.wrapping_add(1);
-        (ticket & self.columns ^ self.scramble) as usize
+        (ticket & self.numbers ^ self.scramble) as usize
     }
 }
 

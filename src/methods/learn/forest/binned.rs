@@ -121,10 +121,10 @@ impl<'a, L: Lanes> Binned<'a, L> {
         let missing = |slot: usize| counts[slot * width + bins] as f32;
         self.known
             .extend(tally.totals.iter().enumerate().map(|(slot, &(class, total))| (class, total - missing(slot))));
-        let known = Tally { totals: &self.known, total: self.known.iter().map(|known| known.1).sum(), ..*tally };
+        let known = Tally::new(lanes, &self.known, tally.least);
         let mut cuts = Bins { lanes, counts, width, known: &known, best: BestCut::new(lanes) };
-        scan(lanes, &mut cuts, bins - 1, known.totals, known.total, Some(tally.terms), &mut self.sums);
-        let Score { gain, cut } = cuts.best.score(lanes, tally, &known);
+        scan(lanes, &mut cuts, bins - 1, known.totals, known.total, known.method, &mut self.sums);
+        let Score { gain, cut } = cuts.best.score(lanes, bins - 1, tally, &known);
         counts.fill(0);
         Score { gain, cut: u32::from(lowest) + ((cut + 1) << 16).div_ceil(scale as u32) }
     }
@@ -166,7 +166,7 @@ impl<'a, L: Lanes> Binned<'a, L> {
             return Score::default();
         }
         let after = self.lanes.sum(self.lanes.sub(by_level.terms(self.lanes), by_cell.terms(self.lanes)));
-        Score { gain: tally.gain(self.lanes, &Tally { totals: &self.known, total, ..*tally }, after), cut: 0 }
+        Score { gain: tally.gain(&Tally::new(self.lanes, &self.known, tally.least), after), cut: 0 }
     }
 
     /// Divides a node with no missing value at the rank `cut`, in one pass.

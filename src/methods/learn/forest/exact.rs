@@ -4,7 +4,7 @@ use super::bag::{self, Dealer};
 use super::grow::{BestCut, Children, Sample, Score, Tally, threshold};
 use crate::methods::data::Feature;
 use crate::methods::learn::trees::frame::{self, Frame, List, Lists, Sorted};
-use crate::methods::learn::trees::lanes::{Floats, LANES, Lanes, before, load};
+use crate::methods::learn::trees::lanes::{Floats, LANES, Lanes, Words, before, load};
 use crate::methods::learn::trees::memo::{HEAVY, Key, Memo, Slot};
 use crate::methods::learn::trees::room;
 use crate::methods::learn::trees::route::Branch;
@@ -131,7 +131,7 @@ impl<'a, L: Lanes> Exact<'a, L> {
         if len < 2 || Entry::rank(entries[0]) == Entry::rank(entries[len - 1]) {
             return Score::default();
         }
-        let mut present = Tally { ..*tally };
+        let mut present = *tally;
         if len < list.len as usize {
             known.clear();
             known.extend_from_slice(tally.totals);
@@ -141,14 +141,13 @@ impl<'a, L: Lanes> Exact<'a, L> {
                     slot += 1;
                 }
                 known[slot].1 -= Entry::weight(entry) as f32;
-                present.total -= Entry::weight(entry) as f32;
             }
-            present.totals = known;
+            present = Tally::new(lanes, known, tally.least);
         }
         if !nominal {
-            let mut cuts = Cuts { lanes, entries, known: &present, best: BestCut::new(lanes) };
-            scan(lanes, &mut cuts, len - 1, present.totals, present.total, Some(tally.terms), sums);
-            return cuts.best.score(lanes, tally, &present);
+            let mut cuts = Cuts { lanes, entries, end: len - 1, known: &present, best: BestCut::new(lanes) };
+            scan(lanes, &mut cuts, len - 1, present.totals, present.total, present.method, sums);
+            return cuts.best.score(lanes, len - 1, tally, &present);
         }
         levels.clear(len);
         cells.clear(len);
@@ -163,10 +162,7 @@ impl<'a, L: Lanes> Exact<'a, L> {
         if tally.least > 1.0 && levels.weights().filter(|&weight| weight >= tally.least).count() < 2 {
             return Score::default();
         }
-        Score {
-            gain: tally.gain(lanes, &present, lanes.sum(lanes.sub(levels.terms(lanes), cells.terms(lanes)))),
-            cut: 0,
-        }
+        Score { gain: tally.gain(&present, lanes.sum(lanes.sub(levels.terms(lanes), cells.terms(lanes)))), cut: 0 }
     }
 }
 
@@ -316,11 +312,19 @@ fn add_up<L: Lanes>(lanes: L, entries: &[u32], len: usize, totals: &mut [f32]) -
 struct Cuts<'a, L> {
     lanes: L,
     entries: &'a [u32],
+    end: usize,
     known: &'a Tally<'a>,
     best: BestCut,
 }
 
 impl<L: Lanes> Run<L> for Cuts<'_, L> {
+    const PACKS: bool = true;
+
+    #[inline(always)]
+    fn packed(&self, start: usize) -> Words {
+        Entry::packed(self.lanes, self.entries, start)
+    }
+
     #[inline(always)]
     fn weights(&mut self, start: usize, _: usize, class: u32) -> Floats {
         class_weights(self.lanes, self.entries, start, class)
@@ -328,8 +332,7 @@ impl<L: Lanes> Run<L> for Cuts<'_, L> {
 
     #[inline(always)]
     fn visit(&mut self, start: usize, after: Floats, below: Floats) {
-        // A cut past the last entry has no weight above it, so it needs no mask.
         let open = self.lanes.differ(load(self.entries, start), load(self.entries, start + 1), Entry::RANKS);
-        self.best.offer(self.lanes, start, open, after, below, self.known);
+        self.best.offer(self.lanes, start, open & before(start, self.end), after, below, self.known);
     }
 }

@@ -4,9 +4,9 @@ use std::hint::select_unpredictable;
 
 use super::Forest;
 use super::bag::{Urn, branch_key};
-use crate::methods::learn::trees::lanes::{Floats, Lanes, PLACES, vectorised};
+use crate::methods::learn::trees::lanes::{Floats, LANES, Lanes, PLACES, vectorised};
 use crate::methods::learn::trees::route::Branch;
-use crate::methods::learn::trees::scan::{Total, small_terms, x_log_x};
+use crate::methods::learn::trees::scan::{Method, Total};
 use crate::methods::learn::trees::{descend, midpoint, room};
 
 /// Holds the rows of the nodes on the way down.
@@ -61,11 +61,13 @@ pub trait Sink {
 }
 
 /// A node's class weights, and the least that a branch may get.
+#[derive(Clone, Copy)]
 pub struct Tally<'a> {
     pub totals: &'a [Total],
     pub total: f32,
     pub least: f32,
-    pub terms: &'static [f32; 64],
+    pub method: Method,
+    information: f32,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -108,7 +110,12 @@ pub struct Grower<'a, L: Lanes, R: Sample<L>, S> {
 }
 
 impl<L: Lanes, R: Sample<L>, S: Sink> Grower<'_, L, R, S> {
-    pub fn grow(&mut self, node: R::Node, place: S::Place, key: u64, depth: usize) {
+    pub fn grow_tree(&mut self, root: R::Node, place: S::Place, key: u64) {
+        self.tools.urn.load(self.names);
+        self.grow(root, place, key, 0);
+    }
+
+    fn grow(&mut self, node: R::Node, place: S::Place, key: u64, depth: usize) {
         let (mark, first) = (self.sample.mark(), self.tools.children.nodes.len());
         if let Some(fork) = vectorised!(self.lanes, self.split(node, place, key, depth)) {
             for child in first..self.tools.children.nodes.len() {
@@ -136,21 +143,24 @@ impl<L: Lanes, R: Sample<L>, S: Sink> Grower<'_, L, R, S> {
             present = self.classes;
         }
         let totals = &totals[..present];
-        let total = totals.iter().map(|total| total.1).sum();
-        let tally = Tally { totals, total, least: self.settings.min_leaf.get() as f32, terms: small_terms() };
-        let deep = self.settings.max_depth.is_some_and(|most| depth >= most.get());
-        if totals.len() < 2 || total < 2.0 * tally.least || deep || self.names.is_empty() {
+        if let &[(class, _)] = totals {
+            self.sink.leaf(place, &[(class, 1.0)]);
+            return None;
+        }
+        let tally = Tally::new(self.lanes, totals, self.settings.min_leaf.get() as f32);
+        let (total, deep) = (tally.total, self.settings.max_depth.is_some_and(|most| depth >= most.get()));
+        if total < 2.0 * tally.least || deep || self.names.is_empty() {
             self.sink.leaf(place, tally.shares(shares));
             return None;
         }
         let count = self.names.len();
         let quota = self.settings.columns_per_split.map_or(R::usual_quota(count), |quota| quota.get().min(count));
-        urn.fill(key, self.names);
+        urn.fill(key);
         let (mut best, mut drawn) = (Score { gain: MIN_GAIN * total, cut: 0 }, 0);
         // Nothing beats a split into pure branches. The smallest nodes mostly have one, so they draw columns singly,
         // as does a node that has gained nothing from its quota.
         let hopeful = present == 2 && total <= SMALL;
-        let (perfect, mut chosen) = (if hopeful { tally.gain(self.lanes, &tally, 0.0) } else { f32::MAX }, None);
+        let (perfect, mut chosen) = (if hopeful { tally.information } else { f32::MAX }, None);
         while drawn < count && (chosen.is_none() || (drawn < quota && best.gain < perfect)) {
             // All views come first, so that no scan waits for the stores that made its list.
             let views = room(views, 0, if drawn == 0 && !hopeful { quota } else { 1 });
@@ -191,7 +201,18 @@ fn smooth(totals: &mut [Total], present: usize) {
     totals.copy_from_slice(&smoothed);
 }
 
-impl Tally<'_> {
+impl<'t> Tally<'t> {
+    #[inline(always)]
+    pub fn new(lanes: impl Lanes, totals: &'t [Total], least: f32) -> Self {
+        let total = totals.iter().map(|total| total.1).sum();
+        let method = Method::new(totals, total, true);
+        let mut information = method.term(lanes, total);
+        for &(_, weight) in totals {
+            information -= method.term(lanes, weight);
+        }
+        Self { totals, total, least, method, information }
+    }
+
     #[inline(always)]
     pub fn shares<'a>(&self, shares: &'a mut Vec<(u32, f64)>) -> &'a [(u32, f64)] {
         shares.clear();
@@ -202,17 +223,8 @@ impl Tally<'_> {
     /// The gain of a split of the `known` rows that leaves `after`. It shrinks with their share of the node, much as
     /// if the other rows had been spread over the branches.
     #[inline(always)]
-    pub fn gain<L: Lanes>(&self, lanes: L, known: &Tally, after: f32) -> f32 {
-        let mut before = known.term(lanes, known.total);
-        for &(_, weight) in known.totals {
-            before -= known.term(lanes, weight);
-        }
-        (before - after) * (known.total / self.total)
-    }
-
-    #[inline(always)]
-    fn term<L: Lanes>(&self, lanes: L, weight: f32) -> f32 {
-        if self.total < 64.0 { self.terms[weight as usize % 64] } else { x_log_x(lanes, lanes.splat(weight))[0] }
+    pub fn gain(&self, known: &Tally, after: f32) -> f32 {
+        (known.information - after) * (known.total / self.total)
     }
 }
 
@@ -238,11 +250,15 @@ impl BestCut {
     }
 
     #[inline(always)]
-    pub fn score<L: Lanes>(self, lanes: L, tally: &Tally, known: &Tally) -> Score {
+    pub fn score<L: Lanes>(self, lanes: L, cuts: usize, tally: &Tally, known: &Tally) -> Score {
         let after = lanes.least(self.after);
         let tied = !lanes.less(lanes.splat(after), self.after);
-        let cut = lanes.least(lanes.select(tied, lanes.add(self.starts, PLACES), lanes.splat(f32::MAX)));
-        Score { gain: tally.gain(lanes, known, after), cut: cut as i32 as u32 }
+        let cut = if cuts <= LANES {
+            tied.trailing_zeros()
+        } else {
+            lanes.least(lanes.select(tied, lanes.add(self.starts, PLACES), lanes.splat(f32::MAX))) as i32 as u32
+        };
+        Score { gain: tally.gain(known, after), cut }
     }
 }
 

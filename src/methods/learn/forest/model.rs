@@ -73,7 +73,7 @@ impl Fit<'_> {
             sink,
             tools,
         };
-        grower.grow(root, 0, key, 0);
+        grower.grow_tree(root, 0, key);
         let mut tree = grower.sink.tree;
         tree.nodes.shrink_to_fit();
         tree.numeric.shrink_to_fit();

@@ -93,7 +93,7 @@ impl Prepared {
                 let sink = TestRows { router, features: &features, classes, sums: probabilities, shares };
                 let mut grower =
                     Grower { lanes, settings: &self.settings, classes, names: &names, sample, sink, tools };
-                grower.grow(root, batch, mix(self.seed, tree as u64), 0);
+                grower.grow_tree(root, batch, mix(self.seed, tree as u64));
             };
             match self.bags.get(number) {
                 Some(bags) => bags

@@ -1,7 +1,7 @@
 //! A table small enough that a row, its class and its rank in a column pack into one word, and that a set of rows is
 //! a few words of bits. A node's sorted rows are then a vector filter of an ancestor's, and nothing is sorted twice.
 
-use super::lanes::{LANES, Lanes, before, load};
+use super::lanes::{LANES, Lanes, Words, before, load};
 use super::room;
 use crate::methods::data::{Dataset, Feature, MISSING};
 
@@ -47,6 +47,12 @@ impl<const ROW: u32, const WEIGHT: u32> Entry<ROW, WEIGHT> {
     #[inline(always)]
     pub fn is_missing(entry: u32) -> bool {
         entry >= Self::RANKS
+    }
+
+    /// The weights of the entries from `start`, each in the byte of its class and in the top one.
+    #[inline(always)]
+    pub fn packed(lanes: impl Lanes, entries: &[u32], start: usize) -> Words {
+        lanes.spread(load(entries, start), ROW, (1 << WEIGHT) - 1, Self::CLASS_SHIFT)
     }
 
     /// How many of a list's `entries` have a value.

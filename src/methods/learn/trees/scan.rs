@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use super::lanes::{Floats, LANES, Lanes, Portable, before, load};
+use super::lanes::{Floats, LANES, Lanes, Portable, Words, before, load};
 use super::room;
 use crate::methods::vectors::Vectors;
 
@@ -25,7 +25,7 @@ pub fn x_log_x<L: Lanes>(lanes: L, x: Floats) -> Floats {
 }
 
 /// [`x_log_x`] of the whole numbers below 64.
-pub fn small_terms() -> &'static [f32; 64] {
+fn small_terms() -> &'static [f32; 64] {
     static TERMS: LazyLock<[f32; 64]> =
         LazyLock::new(|| std::array::from_fn(|x| x_log_x(Portable::new(Vectors::chosen()), [x as f32; LANES])[0]));
     &TERMS
@@ -36,6 +36,9 @@ pub type Total = (u32, f32);
 
 /// Rows in rising order, or bins of them. Cut i lies just above place i.
 pub trait Run<L: Lanes> {
+    /// Whether it has [`Self::packed`].
+    const PACKS: bool = false;
+
     /// Comes before the other calls for the places from `start`.
     #[inline(always)]
     fn advance(&mut self, _start: usize) {}
@@ -43,26 +46,77 @@ pub trait Run<L: Lanes> {
     /// The weight of `class`, which is number `slot` among the totals, at each place from `start`.
     fn weights(&mut self, start: usize, slot: usize, class: u32) -> Floats;
 
+    /// The whole weight at each place from `start`, in the byte of its class and in the top byte.
+    #[inline(always)]
+    fn packed(&self, _start: usize) -> Words {
+        [0; LANES]
+    }
+
     /// Takes the information left after each cut from `start`, and the weight below it.
     fn visit(&mut self, start: usize, after: Floats, below: Floats);
 }
 
-/// Visits the first `cuts` cuts of `run`, and some more to fill the last vector. `terms` is [`small_terms`] if every
-/// weight is whole. `sums` is scratch space.
+/// The quickest way to scan the rows of a node.
+#[derive(Clone, Copy, Default)]
+pub struct Method {
+    /// [`small_terms`], if they cover every weight.
+    terms: Option<&'static [f32; 64]>,
+    /// If so, and no class is past the third, a byte for each class's weight and the total in the top one; else 0.
+    packed: u32,
+}
+
+impl Method {
+    #[inline(always)]
+    pub fn new(totals: &[Total], total: f32, whole: bool) -> Self {
+        let terms = (whole && total < 64.0).then(small_terms);
+        let pack = |packed: u32, &(class, weight): &Total| packed | (weight as i32 as u32) << (8 * class);
+        let packs = terms.is_some() && totals.last().is_some_and(|last| last.0 < 3);
+        Self { terms, packed: if packs { totals.iter().fold((total as i32 as u32) << 24, pack) } else { 0 } }
+    }
+
+    /// [`x_log_x`] of one weight.
+    #[inline(always)]
+    pub fn term(self, lanes: impl Lanes, weight: f32) -> f32 {
+        match self.terms {
+            Some(terms) => terms[weight as i32 as usize % 64],
+            None => x_log_x(lanes, lanes.splat(weight))[0],
+        }
+    }
+}
+
+/// Visits the first `cuts` cuts of `run`, and some more to fill the last vector. `sums` is scratch space.
+/// Every method gives the same bits.
 #[inline(always)]
-pub fn scan<L: Lanes>(
+pub fn scan<L: Lanes, R: Run<L>>(
     lanes: L,
-    run: &mut impl Run<L>,
+    run: &mut R,
     cuts: usize,
     totals: &[Total],
     total: f32,
-    terms: Option<&[f32; 64]>,
+    method: Method,
     sums: &mut Vec<Floats>,
 ) {
-    let sums = room(sums, 0, totals.len());
-    match terms {
-        Some(terms) if total < 64.0 => scan_with(lanes, run, cuts, totals, total, Some(terms), sums),
-        _ => scan_with(lanes, run, cuts, totals, total, None, sums),
+    match (method.terms, if R::PACKS { method.packed } else { 0 }) {
+        (None, _) => scan_with(lanes, run, cuts, totals, total, None, room(sums, 0, totals.len())),
+        (terms, 0) => scan_with(lanes, run, cuts, totals, total, terms, room(sums, 0, totals.len())),
+        (Some(terms), packed @ ..0x2000_0000) => scan_packed::<L, 32>(lanes, run, cuts, packed, terms),
+        (Some(terms), packed) => scan_packed::<L, 64>(lanes, run, cuts, packed, terms),
+    }
+}
+
+/// One running sum serves three classes and their total, which is below `N`.
+#[inline(always)]
+fn scan_packed<L: Lanes, const N: usize>(lanes: L, run: &mut impl Run<L>, cuts: usize, totals: u32, terms: &[f32; 64]) {
+    let (mut start, mut sides) = (0, [[0; LANES]; 2]);
+    while start < cuts {
+        sides = lanes.count_on(run.packed(start), sides[0], totals);
+        let mut bytes = [lanes.splat(0.0); 4];
+        for (shift, both) in [0, 8, 16, 24].into_iter().zip(&mut bytes) {
+            *both = lanes.add(lanes.look_up::<N>(terms, sides[0], shift), lanes.look_up::<N>(terms, sides[1], shift));
+        }
+        let classes = lanes.add(lanes.add(bytes[0], bytes[1]), bytes[2]);
+        run.visit(start, lanes.sub(bytes[3], classes), lanes.field(sides[0], 24, 255));
+        start += LANES;
     }
 }
 
@@ -95,7 +149,8 @@ fn scan_with<L: Lanes>(
 fn both_sides<L: Lanes>(lanes: L, below: Floats, total: f32, terms: Option<&[f32; 64]>) -> Floats {
     let above = lanes.sub(lanes.splat(total), below);
     match terms {
-        Some(terms) => lanes.add(lanes.look_up(terms, below), lanes.look_up(terms, above)),
+        Some(terms) => lanes
+            .add(lanes.look_up::<64>(terms, lanes.whole(below), 0), lanes.look_up::<64>(terms, lanes.whole(above), 0)),
         None => lanes.add(x_log_x(lanes, below), x_log_x(lanes, above)),
     }
 }

@@ -16,20 +16,48 @@ impl Avx512 {
         (vectors.name() == "avx512").then_some(Self(()))
     }
 
+    /// The first 16 words of `table`.
+    #[inline(always)]
+    fn start_of(self, table: &[u64]) -> [__m512i; 2] {
+        let (present, start) = (((1u32 << table.len().min(16)) - 1).to_le_bytes(), table.as_ptr());
+        // SAFETY: the loads are masked to the table's length.
+        unsafe {
+            [
+                _mm512_maskz_loadu_epi64(present[0], start.cast()),
+                _mm512_maskz_loadu_epi64(present[1], start.wrapping_add(8).cast()),
+            ]
+        }
+    }
+
     /// For each index, that 32-bit half of a word of `table`. An index past the end gets any value.
     #[inline(always)]
-    fn halves(self, table: &[u64], indices: __m512i) -> __m512i {
-        let present = ((1u32 << table.len().min(16)) - 1).to_le_bytes();
-        // SAFETY: the loads are masked to the table's length, and the gather to the indices within it.
+    fn halves(self, table: &[u64], [low, high]: [__m512i; 2], indices: __m512i) -> __m512i {
+        // SAFETY: the gather is masked to the indices within the table.
         unsafe {
             if table.len() <= 16 {
-                let [low, high] = [0, 1].map(|half| table.as_ptr().wrapping_add(8 * half).cast());
-                let (low, high) =
-                    (_mm512_maskz_loadu_epi64(present[0], low), _mm512_maskz_loadu_epi64(present[1], high));
                 return _mm512_permutex2var_epi32(low, indices, high);
             }
             let inside = _mm512_cmplt_epu32_mask(indices, _mm512_set1_epi32(2 * table.len().min(1 << 20) as i32));
             _mm512_mask_i32gather_epi32::<4>(indices, inside, indices, table.as_ptr().cast())
+        }
+    }
+
+    /// Stores the `present` ones of `words` whose row is a member at `into`, which must have room for a vector.
+    #[inline(always)]
+    unsafe fn sift(
+        self,
+        words: __m512i,
+        present: u16,
+        rows: u32,
+        members: (&[u64], [__m512i; 2]),
+        into: *mut u32,
+    ) -> usize {
+        unsafe {
+            let indices = _mm512_srli_epi32::<5>(_mm512_and_si512(words, _mm512_set1_epi32(rows as i32)));
+            let bits = _mm512_rorv_epi32(self.halves(members.0, members.1, indices), words);
+            let kept = _mm512_mask_test_epi32_mask(present, bits, _mm512_set1_epi32(1));
+            _mm512_storeu_si512(into.cast(), _mm512_mask_compress_epi32(words, kept, words));
+            kept.count_ones() as usize
         }
     }
 
@@ -63,6 +91,11 @@ fn floats(x: __m512) -> Floats {
 
 #[inline(always)]
 fn epi(x: Words) -> __m512i {
+    unsafe { transmute(x) }
+}
+
+#[inline(always)]
+fn words(x: __m512i) -> Words {
     unsafe { transmute(x) }
 }
 
@@ -165,16 +198,50 @@ impl Lanes for Avx512 {
     }
 
     #[inline(always)]
-    fn look_up(self, table: &[f32; 64], x: Floats) -> Floats {
+    fn whole(self, x: Floats) -> Words {
+        unsafe { words(_mm512_castps_si512(ps(self.add(x, self.splat(ROUNDER))))) }
+    }
+
+    #[inline(always)]
+    fn look_up<const N: usize>(self, table: &[f32; 64], words: Words, shift: u32) -> Floats {
         unsafe {
             let [a, b, c, d]: [__m512; 4] = transmute(*table);
-            let indices = _mm512_castps_si512(ps(self.add(x, self.splat(ROUNDER))));
+            let indices = _mm512_srlv_epi32(epi(words), _mm512_set1_epi32(shift as i32));
+            let low = _mm512_permutex2var_ps(a, indices, b);
+            if N == 32 {
+                return floats(low);
+            }
             let high = _mm512_test_epi32_mask(indices, _mm512_set1_epi32(32));
-            floats(_mm512_mask_blend_ps(
-                high,
-                _mm512_permutex2var_ps(a, indices, b),
-                _mm512_permutex2var_ps(c, indices, d),
-            ))
+            floats(_mm512_mask_blend_ps(high, low, _mm512_permutex2var_ps(c, indices, d)))
+        }
+    }
+
+    #[inline(always)]
+    fn spread(self, x: Words, shift: u32, mask: u32, byte_shift: u32) -> Words {
+        unsafe {
+            let field = _mm512_and_si512(
+                _mm512_srlv_epi32(epi(x), _mm512_set1_epi32(shift as i32)),
+                _mm512_set1_epi32(mask as i32),
+            );
+            let field = _mm512_or_si512(field, _mm512_set1_epi32((mask == 0).into()));
+            let places = _mm512_and_si512(
+                _mm512_rorv_epi32(epi(x), _mm512_set1_epi32(byte_shift as i32 - 3)),
+                _mm512_set1_epi32(24),
+            );
+            words(_mm512_add_epi32(_mm512_slli_epi32::<24>(field), _mm512_sllv_epi32(field, places)))
+        }
+    }
+
+    #[inline(always)]
+    fn count_on(self, x: Words, earlier: Words, total: u32) -> [Words; 2] {
+        unsafe {
+            let (mut x, zero) = (epi(x), _mm512_setzero_si512());
+            x = _mm512_add_epi32(x, _mm512_alignr_epi32::<15>(x, zero));
+            x = _mm512_add_epi32(x, _mm512_alignr_epi32::<14>(x, zero));
+            x = _mm512_add_epi32(x, _mm512_alignr_epi32::<12>(x, zero));
+            x = _mm512_add_epi32(x, _mm512_alignr_epi32::<8>(x, zero));
+            x = _mm512_add_epi32(x, _mm512_permutexvar_epi32(_mm512_set1_epi32(15), epi(earlier)));
+            [words(x), words(_mm512_sub_epi32(_mm512_set1_epi32(total as i32), x))]
         }
     }
 
@@ -192,31 +259,37 @@ impl Lanes for Avx512 {
 
     #[inline(always)]
     fn filter(self, source: &[u32], rows: u32, members: &[u64], into: &mut [u32]) -> usize {
-        let (mut start, mut len) = (0, 0);
-        while start < source.len() {
-            let (present, into) = (before(start, source.len()), &mut into[len..len + LANES]);
-            // SAFETY: the load is masked to the source's length, and `into` is a vector long.
-            unsafe {
-                let words = _mm512_maskz_loadu_epi32(present, source.as_ptr().add(start).cast());
-                let halves = self
-                    .halves(members, _mm512_srli_epi32::<5>(_mm512_and_si512(words, _mm512_set1_epi32(rows as i32))));
-                let kept = _mm512_mask_test_epi32_mask(present, _mm512_rorv_epi32(halves, words), _mm512_set1_epi32(1));
-                _mm512_storeu_si512(into.as_mut_ptr().cast(), _mm512_mask_compress_epi32(words, kept, words));
-                (start, len) = (start + LANES, len + kept.count_ones() as usize);
+        assert!(into.len() >= source.len() + LANES);
+        let (members, (vectors, rest), mut len) = ((members, self.start_of(members)), source.as_chunks(), 0);
+        // SAFETY: `len` never passes the source's length, and the last load is masked to it.
+        unsafe {
+            for &words in vectors {
+                len += self.sift(epi(words), u16::MAX, rows, members, into.as_mut_ptr().add(len));
             }
+            let present = before(0, rest.len());
+            len + self.sift(
+                _mm512_maskz_loadu_epi32(present, rest.as_ptr().cast()),
+                present,
+                rows,
+                members,
+                into.as_mut_ptr().add(len),
+            )
         }
-        len
     }
 
     #[inline(always)]
     fn attach(self, words: &mut [u32], rows: u32, table: &[u64]) {
+        let start = self.start_of(table);
         for chunk in words.chunks_mut(LANES) {
             let present = before(0, chunk.len());
             // SAFETY: the load and the store are masked to the chunk's length.
             unsafe {
                 let words = _mm512_maskz_loadu_epi32(present, chunk.as_ptr().cast());
-                let halves =
-                    self.halves(table, _mm512_srli_epi32::<3>(_mm512_and_si512(words, _mm512_set1_epi32(rows as i32))));
+                let halves = self.halves(
+                    table,
+                    start,
+                    _mm512_srli_epi32::<3>(_mm512_and_si512(words, _mm512_set1_epi32(rows as i32))),
+                );
                 let bits =
                     _mm512_and_si512(_mm512_rorv_epi32(halves, _mm512_slli_epi32::<2>(words)), _mm512_set1_epi32(15));
                 let added = _mm512_add_epi32(words, _mm512_mullo_epi32(bits, _mm512_set1_epi32(rows as i32 + 1)));

@@ -158,10 +158,34 @@ pub trait Lanes: Copy + Send + Sync {
         packed
     }
 
-    /// `table[x]`. A lane that is not a whole number below 64 gets any entry.
+    /// The whole numbers below 64 as words. Any other lane gets any word.
     #[inline(always)]
-    fn look_up(self, table: &[f32; 64], x: Floats) -> Floats {
-        zip(x, x, |x, _| table[(x + ROUNDER).to_bits() as usize % 64])
+    fn whole(self, x: Floats) -> Words {
+        from_fn(|lane| (x[lane] + ROUNDER).to_bits())
+    }
+
+    /// `table[(words >> shift) % N]`, where `N` is 32 or 64.
+    #[inline(always)]
+    fn look_up<const N: usize>(self, table: &[f32; 64], words: Words, shift: u32) -> Floats {
+        zip(words, words, |word, _| table[(word >> shift) as usize % N])
+    }
+
+    /// `words >> shift & mask`, in byte number `words >> byte_shift & 3` and added to the top byte too. A `mask` of 0
+    /// stands for a field of 1.
+    #[inline(always)]
+    fn spread(self, words: Words, shift: u32, mask: u32, byte_shift: u32) -> Words {
+        let field = |word: u32| word >> shift & mask | u32::from(mask == 0);
+        from_fn(|lane| {
+            (field(words[lane]) << 24).wrapping_add(field(words[lane]) << (8 * (words[lane] >> byte_shift & 3)))
+        })
+    }
+
+    /// The running sums of `words`, going on from the last lane of `earlier`, and what each lacks of `total`.
+    #[inline(always)]
+    fn count_on(self, mut words: Words, earlier: Words, total: u32) -> [Words; 2] {
+        words[0] = words[0].wrapping_add(earlier[LANES - 1]);
+        (1..LANES).for_each(|lane| words[lane] = words[lane].wrapping_add(words[lane - 1]));
+        [words, from_fn(|lane| total.wrapping_sub(words[lane]))]
     }
 
     /// `table[words % N]`, where `N` is a power of two.
@@ -171,7 +195,7 @@ pub trait Lanes: Copy + Send + Sync {
     }
 
     /// Copies the words of `source` whose row, `word & rows`, is a bit of `members`, and counts them. `into` needs
-    /// room for a vector more.
+    /// room for a vector more than the source.
     #[inline(always)]
     fn filter(self, source: &[u32], rows: u32, members: &[u64], into: &mut [u32]) -> usize {
         let mut len = 0;
