@@ -1,5 +1,7 @@
 //! What goes on the page. The template escapes every text; only our own SVG goes in as it is.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use minijinja::Environment;
 use minijinja::value::Serde;
 use serde::Serialize;
@@ -10,7 +12,7 @@ use crate::base::{Diagnostic, count};
 use crate::engine::Evaluation;
 use crate::review::lock::{Found, Lock};
 use crate::review::results;
-use crate::table::{Cell, Table, rounded};
+use crate::table::{Cell, rounded};
 use crate::workflow::Entry;
 
 const MAX_PANELS: usize = 40;
@@ -55,6 +57,8 @@ struct Listing<'a> {
     file: String,
     size: String,
     is_cut: bool,
+    /// Each name, and its content as an address.
+    pictures: Vec<(String, String)>,
     /// Each name, and whether the column holds numbers.
     columns: Vec<(String, bool)>,
     /// Each cell as shown, and exactly where that differs.
@@ -64,7 +68,7 @@ struct Listing<'a> {
 /// The whole report. It has no time and no path in it, so equal results give equal bytes.
 pub fn html(evaluation: &Evaluation) -> Result<String, Diagnostic> {
     let workflow = &*evaluation.context.workflow;
-    let tables = workflow.results.iter().map(|entry| Ok(listing(entry, &results::listing(evaluation, entry)?)));
+    let tables = workflow.results.iter().map(|entry| listing(evaluation, entry));
     let tables = tables.collect::<Result<Vec<_>, Diagnostic>>()?;
     let shelf =
         Shelf { evaluation, withheld: workflow.at_or_below(|behaviour| behaviour.private), max_panels: MAX_PANELS };
@@ -155,14 +159,16 @@ fn shown<'a>(stage: &'a str, Figure { port, title, caption, panels, omitted }: F
     }
 }
 
-fn listing<'a>(entry: &'a Entry, table: &Table) -> Listing<'a> {
+fn listing<'a>(evaluation: &Evaluation, entry: &'a Entry) -> Result<Listing<'a>, Diagnostic> {
+    let table = results::listing(evaluation, entry)?;
     let columns = &table.columns()[..table.columns().len().min(MAX_COLUMNS)];
     let cell = |cell: Cell| match cell {
         Cell::Number(value) => (rounded(value), Some(cell.to_string())),
         _ => (cell.to_string(), None),
     };
-    Listing {
+    Ok(Listing {
         name: &entry.name,
+        pictures: pictures(evaluation, entry)?,
         file: results::file_name(entry),
         size: format!("{}, {}", count(table.rows(), "row"), count(table.columns().len(), "column")),
         is_cut: table.rows() > MAX_ROWS || columns.len() < table.columns().len(),
@@ -170,5 +176,23 @@ fn listing<'a>(entry: &'a Entry, table: &Table) -> Listing<'a> {
         rows: (0..table.rows().min(MAX_ROWS))
             .map(|row| columns.iter().map(|column| cell(column.cell(row))).collect())
             .collect(),
-    }
+    })
+}
+
+/// The images among a script's files. In an `img` element, an SVG can run no script and load nothing.
+fn pictures(evaluation: &Evaluation, entry: &Entry) -> Result<Vec<(String, String)>, Diagnostic> {
+    let media = match results::extension(&evaluation.context.workflow, entry.output) {
+        Some("svg") => "svg+xml",
+        Some("png") => "png",
+        Some("jpg" | "jpeg") => "jpeg",
+        _ => return Ok(Vec::new()),
+    };
+    let files = results::files(evaluation, entry).into_iter().filter_map(|file| Some((file.name, file.made?)));
+    let embed = |(name, made)| {
+        Ok((
+            name,
+            format!("data:image/{media};base64,{}", BASE64_STANDARD.encode(results::content(evaluation, &made)?)),
+        ))
+    };
+    files.take(MAX_PANELS).map(embed).collect()
 }
