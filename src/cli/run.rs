@@ -17,7 +17,7 @@ use crate::review::results;
 use crate::table::{self, Format};
 
 const PREVIEW_ROWS: usize = 12;
-const PREVIEW_COLUMNS: usize = 12;
+const PREVIEW_WIDTH: usize = 140;
 
 /// Compute what is not cached, then write the results files and the lock
 ///
@@ -106,7 +106,7 @@ fn print_main_result(evaluation: &Evaluation, published: &Published) -> Result<(
         evaluation.context.workflow.main_result().filter(|entry| evaluation.steps[entry.output.step].is_complete());
     let Some(entry) = main else { return Ok(()) };
     let path = published.results.join(results::file_name(entry));
-    let Some((table, has_more)) = results::preview(&path, PREVIEW_ROWS, PREVIEW_COLUMNS) else { return Ok(()) };
+    let Some((table, has_more)) = results::preview(&path, PREVIEW_ROWS, PREVIEW_WIDTH) else { return Ok(()) };
     terminal::print(format!("\n{}:", entry.name))?;
     table::write(&table, Format::Table, terminal::Output)?;
     terminal::print(if has_more { format!("... the rest is in {}\n", path.display()) } else { String::new() })

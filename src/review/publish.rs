@@ -8,9 +8,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use tempfile::{NamedTempFile, TempPath};
+
 use super::lock::{Found, Lock};
 use super::results::{self, File, Staged};
-use crate::base::{Diagnostic, Digest, Hasher, PARTIAL_PREFIX, partial_file, yaml};
+use crate::base::{Diagnostic, Digest, Hasher, PARTIAL_PREFIX, folder_of, partial_file, yaml};
 use crate::engine::Evaluation;
 use crate::store::{Record, Store};
 use crate::workflow::Workflow;
@@ -37,7 +39,12 @@ pub fn publish(evaluation: &Evaluation, accept: bool) -> Result<Published, Diagn
     }
     let (folder, path) = (results::folder(workflow), Lock::path(workflow));
     let mut published = Published { results: folder.clone(), lock: Some(path.clone()), notes: Vec::new() };
-    let _turn = take_turn(&workflow.folder);
+    let turn = take_turn(&workflow.folder);
+    if turn.is_some() {
+        // Nobody else is publishing here, so these are what a killed run left.
+        remove_files(&folder, |name, _| name.starts_with(PARTIAL_PREFIX));
+        _ = fs::remove_file(staged_lock_path(&path));
+    }
 
     let mut lock = Lock::of(evaluation);
     let mut on_disk = BTreeMap::new();
@@ -88,7 +95,7 @@ pub fn publish(evaluation: &Evaluation, accept: bool) -> Result<Published, Diagn
     let text = lock.render();
     let cannot_write = |error| Diagnostic::io("write", &path, error);
     let lock_file =
-        (!is_written(&text)).then(|| stage_lock(&workflow.folder, &text)).transpose().map_err(cannot_write)?;
+        (!is_written(&text)).then(|| stage_lock(&path, &text, turn.is_some())).transpose().map_err(cannot_write)?;
     for file in &staged {
         file.file.as_file().sync_all().map_err(|error| Diagnostic::io("write", &folder.join(&file.name), error))?;
         // A read-only cache only costs a needless copy later.
@@ -114,9 +121,6 @@ pub fn publish(evaluation: &Evaluation, accept: bool) -> Result<Published, Diagn
         file.persist(&path).map_err(|failure| cannot_write(failure.error))?;
         sync(&workflow.folder);
     }
-    [&folder, &workflow.folder]
-        .into_iter()
-        .for_each(|folder| remove_files(folder, |name, _| name.starts_with(PARTIAL_PREFIX)));
     Ok(published)
 }
 
@@ -158,8 +162,17 @@ fn take_turn(folder: &Path) -> Option<fs::File> {
     fs::File::open(folder).ok().filter(|folder| folder.lock().is_ok())
 }
 
-fn stage_lock(folder: &Path, text: &str) -> io::Result<tempfile::NamedTempFile> {
-    let mut file = partial_file(folder)?;
+/// A fixed name, so that the next run finds it without listing the user's folder.
+fn staged_lock_path(lock: &Path) -> PathBuf {
+    lock.with_file_name(format!("{PARTIAL_PREFIX}{}", lock.file_name().unwrap_or_default().display()))
+}
+
+fn stage_lock(lock: &Path, text: &str, is_alone: bool) -> io::Result<NamedTempFile> {
+    let path = staged_lock_path(lock);
+    let mut file = match is_alone {
+        true => NamedTempFile::from_parts(fs::File::create_new(&path)?, TempPath::try_from_path(path)?),
+        false => partial_file(folder_of(lock))?,
+    };
     file.as_file_mut().write_all(text.as_bytes())?;
     file.as_file().sync_all().map(|()| file)
 }

@@ -84,11 +84,19 @@ pub fn stage(evaluation: &Evaluation, wanted: &File, folder: &Path) -> Result<St
     Ok(Staged { name, file, digest })
 }
 
-/// The top left corner of a results file, and whether there is more.
-pub fn preview(path: &Path, rows: usize, columns: usize) -> Option<(Table, bool)> {
+/// The top left corner of a results file that fits in about `width` characters, and whether there is more.
+pub fn preview(path: &Path, rows: usize, width: usize) -> Option<(Table, bool)> {
     let mut reader = csv::Reader::from_path(path).ok()?;
     let names = reader.headers().ok()?.clone();
     let records: Vec<csv::StringRecord> = reader.records().take(rows + 1).collect::<Result<_, _>>().ok()?;
+    let mut used = 0;
+    let fits = |&index: &usize| {
+        let cells = records.iter().take(rows).filter_map(|record| record.get(index));
+        let shown = cells.map(|text| text.parse().map_or(text.chars().count(), |number| table::rounded(number).len()));
+        used += 2 + shown.fold(names[index].chars().count(), usize::max);
+        index < 3 || used <= width
+    };
+    let columns = (0..names.len()).take_while(fits).count();
     let column = |(index, name)| {
         let label = |record: &csv::StringRecord| {
             record.get(index).filter(|text| !text.is_empty()).map_or(Label::NULL, Label::new)
