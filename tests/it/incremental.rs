@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
 use crate::support::{Project, files_below, repository, wait_for};
@@ -176,7 +177,12 @@ fn a_file_edited_during_a_run_gives_the_new_result_and_poisons_nothing() {
   gate: {GATE}"
     ));
     project.write("a.csv", "x\n1\n").write("b.csv", "y\n1\n");
-    let mut run = project.command(&["run", "study.yaml", "--jobs", "1"]).spawn().unwrap();
+    let mut run = project
+        .command(&["run", "study.yaml", "--jobs", "1"])
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     wait_for(|| project.path("started").exists());
     project.write("a.csv", "x\n2\n").write("b.csv", "y\n2\n").write("go", "");
     assert!(run.wait().unwrap().success());
@@ -190,7 +196,7 @@ fn a_file_edited_during_a_run_gives_the_new_result_and_poisons_nothing() {
 fn ctrl_c_keeps_the_finished_tasks_and_writes_no_lock() {
     let project = Project::new(&format!("stages:\n  data: {{run: read, with: {{path: a.csv}}}}\n  gate: {GATE}"));
     project.write("a.csv", "x\n1\n");
-    let mut run = project.command(&["run", "study.yaml"]).spawn().unwrap();
+    let mut run = project.command(&["run", "study.yaml"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     wait_for(|| project.path("started").exists());
     assert!(std::process::Command::new("kill").args(["-INT", &run.id().to_string()]).status().unwrap().success());
     assert_eq!(run.wait().unwrap().code(), Some(130));

@@ -29,5 +29,9 @@ mod survey;
 
 mod tables;
 
+mod docs;
+mod faults;
+mod parsers;
+mod report;
 mod structure;
 mod workbooks;

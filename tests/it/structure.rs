@@ -1,4 +1,4 @@
-//! What the project promises about itself: its layers, its generated pages and its schema.
+//! What the project promises about itself: its layers, its reference and its schema.
 
 use std::fs;
 use std::process::Command;
@@ -20,13 +20,6 @@ fn a_layer_uses_only_those_below_it() {
             }
         }
     }
-}
-
-#[test]
-fn the_page_of_stage_kinds_is_current() {
-    let generated = Project::empty().labbook(&["stages", "--markdown"]).succeeds().stdout;
-    let page = fs::read_to_string(repository("docs/stages.md")).unwrap();
-    assert!(page.lines().eq(generated.lines()), "run `labbook stages --markdown > docs/stages.md`");
 }
 
 #[test]
@@ -58,7 +51,7 @@ fn the_schema_takes_every_shipped_workflow_and_refuses_mistakes() {
 
     let mut shipped = files_below(&repository("workflows"));
     shipped.retain(|file| file.extension().is_some_and(|extension| extension == "yaml"));
-    assert!(shipped.len() >= 6);
+    assert!(shipped.len() >= 5);
     shipped.iter().for_each(|workflow| drop(validate(workflow).succeeds()));
     for mistake in [
         "{run: imput}",

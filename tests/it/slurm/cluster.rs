@@ -91,10 +91,10 @@ impl Cluster {
         self.ask("scontrol", &["update", &format!("nodename={node}"), "state=down", "reason=test"]);
     }
 
-    /// The node of each job that was ever submitted, once none is left in the queue.
+    /// The node of each job that ever started, once none is left in the queue.
     pub fn nodes_of_jobs(&self) -> Vec<String> {
         wait_for(|| self.ask("squeue", &["-h"]).is_empty());
-        self.ask("squeue", &["-h", "-r", "-t", "all", "-o", "%N"])
+        self.ask("squeue", &["-h", "-r", "-t", "all", "-o", "%N"]).into_iter().filter(|node| !node.is_empty()).collect()
     }
 }
 
