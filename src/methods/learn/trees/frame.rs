@@ -201,7 +201,7 @@ pub struct Lists {
 
 impl Lists {
     /// A source this short is kept, since a loop of the same length every time is quicker than a shorter one.
-    const SHORT: u32 = 64;
+    const SHORT: usize = 96;
 
     pub fn reset(&mut self, columns: usize) {
         self.top = 0;
@@ -233,7 +233,7 @@ impl Lists {
         let from = if source.len == 0 { all } else { &stack[source.start as usize..][..source.len as usize] };
         let list = List { start: self.top as u32, len: lanes.filter(from, rows, members, free) as u32 };
         self.top += list.len as usize;
-        if source.len == 0 || source.len > Self::SHORT {
+        if from.len() > Self::SHORT {
             self.replaced.push((column as u32, source));
             self.sources[column] = list;
         }
