@@ -98,6 +98,7 @@ impl Stage for Classify {
         let of_plugin = self.plugin.as_ref().map(|plugin| plugin.program.behaviour()).unwrap_or_default();
         Behaviour {
             scores: true,
+            heavy: self.plugin.is_some() || !matches!(self.classifier, Classifier::Majority(_)),
             permits_leak: self.in_sample,
             uses_seed: true,
             over: None,
