@@ -105,7 +105,7 @@ fn read_file<'a>(open: Open<'a>, options: &Options, notes: &mut Notes) -> Result
         ));
     }
     let (table, names) = parquet::read_foreign(bytes.into(), &|name| options.wants(name))?;
-    options.check_names(&names)?;
+    let table = respelled(table, names, options)?;
     if table.held_out.is_some() {
         notes.on_file("its `_held_out` marks are dropped; only `held_out` and `split` hold rows out");
     }
@@ -154,9 +154,18 @@ fn read_text<'a>(
         return Ok((csv::read(window, &reopen, Origin::File, options, notes)?, None));
     }
     let table = arff::read(window)?;
-    let names: Vec<String> = table.names().map(str::to_owned).collect();
-    options.check_names(&names)?;
-    Ok((retype::apply(table, options, notes)?, names.last().cloned()))
+    let names = table.names().map(str::to_owned).collect();
+    let table = respelled(table, names, options)?;
+    let last = table.names().last().map(str::to_owned);
+    Ok((retype::apply(table, options, notes)?, last))
+}
+
+/// The table with its columns spelled as the options spell them. `names` are those of all the file's columns.
+fn respelled(mut table: Table, names: Vec<String>, options: &Options) -> Result<Table, Diagnostic> {
+    for (old, new) in names.iter().zip(options.match_names(names.clone())?).filter(|(old, new)| *old != new) {
+        table.columns.iter_mut().filter(|column| column.name == *old).for_each(|column| column.name.clone_from(&new));
+    }
+    Ok(table)
 }
 
 fn finished<T>(outcome: Result<T, Stop>) -> Result<T, Diagnostic> {

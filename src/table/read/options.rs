@@ -1,6 +1,6 @@
 //! What a user can say about a file. The doc comments are reference text for the `read` stage.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use rustc_hash::FxHashSet;
@@ -43,15 +43,24 @@ impl Options {
         }
     }
 
-    /// Refuses a name that the file has no column for.
-    pub(super) fn check_names(&self, columns: &[String]) -> Result<(), Diagnostic> {
+    /// Refuses a name that the file has no column for. Where only one column differs from it just in letter case, that
+    /// column takes the user's spelling.
+    pub(super) fn match_names(&self, mut columns: Vec<String>) -> Result<Vec<String>, Diagnostic> {
         let by_column = if let Some(Missing::ByColumn(columns)) = &self.missing { Some(columns.keys()) } else { None };
         let named = self.target.iter().chain(self.types.keys()).chain(&self.ignore);
+        let named: BTreeSet<&String> = named.chain(by_column.into_iter().flatten()).collect();
         let known: FxHashSet<&String> = columns.iter().collect();
-        match named.chain(by_column.into_iter().flatten()).find(|name| !known.contains(name)) {
-            Some(name) if !self.names_may_be_absent => Err(Diagnostic::unknown("column", name, columns)),
-            _ => Ok(()),
+        let absent: Vec<&String> = named.iter().copied().filter(|name| !known.contains(name)).collect();
+        for name in absent {
+            let folded = name.to_lowercase();
+            let alike: Vec<usize> = (0..columns.len()).filter(|&at| columns[at].to_lowercase() == folded).collect();
+            match alike[..] {
+                [only] if !named.contains(&columns[only]) => columns[only].clone_from(name),
+                _ if self.names_may_be_absent => {}
+                _ => return Err(Diagnostic::unknown("column", name, columns)),
+            }
         }
+        Ok(columns)
     }
 }
 

@@ -41,8 +41,7 @@ pub fn read<'a>(
 ) -> Result<Table, Stop> {
     let spelled = if origin == Origin::Program { Spelled::InQuotes } else { Spelled::ByPeople };
     let layout = find_layout(&mut window, spelled, options)?;
-    let names = column_names(&layout);
-    options.check_names(&names)?;
+    let names = options.match_names(column_names(&layout))?;
     let mut plan = plan(&layout, &names, origin, options);
     let (data_start, lines_before) = layout.data_start;
     let mut scan = loop {
