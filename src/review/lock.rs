@@ -35,6 +35,7 @@ pub struct Entry {
     pub axes: Vec<String>,
     /// Those of its first output.
     pub branches: usize,
+    #[serde(default)]
     pub outputs: BTreeMap<String, Digest>,
     /// The files in the results folder that hold its outputs, hashed with CRLF read as LF.
     #[serde(default)]

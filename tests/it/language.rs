@@ -65,10 +65,28 @@ fn a_wrong_column_is_shown_at_its_line_once_the_table_is_known() {
 }
 
 #[test]
+fn read_finds_a_column_in_another_letter_case_unless_that_is_ambiguous() {
+    let project = Project::new("stages: {data: {run: read, with: {path: a.txt, target: class, ignore: Id}}}");
+    for text in [
+        "ID,x,CLASS\n7,1,a\n",
+        "@relation r\n@attribute ID real\n@attribute x integer\n@attribute CLASS {a}\n@data\n7,1,a\n",
+    ] {
+        let shown = project.write("a.txt", text).labbook(&["show", "study.yaml", "data", "--format", "csv"]);
+        assert_eq!(shown.succeeds().stdout, "x,class\n1,a\n");
+    }
+    project
+        .write("a.txt", "Id,Class,CLASS\n1,a,b\n")
+        .labbook(&["run", "study.yaml"])
+        .exits(2, &["unknown column `class`"]);
+}
+
+#[test]
 fn a_wrong_shape_is_shown_at_its_line() {
     let cases = [
         ("  data: {run: impute}", "duplicate"),
         ("  a: {run: impute, from: data, from: data}", "duplicate"),
+        ("\ta: {run: impute, from: data}", "tab"),
+        ("  a: run: impute", "not allowed"),
         ("  a: {run: impute}", "needs the input `data`"),
         ("  a: {run: split, from: data, folds: 3}", "put it under `with`"),
         ("  a: {run: split, from: data, with: {repeats: many}}", "found the text `many`"),

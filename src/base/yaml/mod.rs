@@ -53,7 +53,7 @@ impl Node {
         match serde_saphyr::from_str_with_options(&source.text, options) {
             Ok(raw) => Ok(Self::place(raw, &source)),
             Err(error) => {
-                let span = error.location().map_or(0..0, |location| span_of(&location));
+                let span = error.location().map_or(0..0, |location| place_of(&location, &source.text));
                 let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
                 let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
                 Err(Diagnostic::usage(cause).at(&source, &span))
@@ -194,6 +194,17 @@ fn span_of(location: &Location) -> Span {
     let span = location.span();
     let start = span.byte_offset().unwrap_or(0) as usize;
     start..start + span.byte_len().unwrap_or(0) as usize
+}
+
+/// A syntax error knows only its line and column.
+fn place_of(location: &Location, text: &str) -> Span {
+    if location.span().byte_offset().is_some() {
+        return span_of(location);
+    }
+    let before = |number: u64| number.saturating_sub(1) as usize;
+    let line: usize = text.split_inclusive('\n').take(before(location.line())).map(str::len).sum();
+    let start = line + text[line..].chars().take(before(location.column())).map(char::len_utf8).sum::<usize>();
+    start..start
 }
 
 /// The tree as the parser gives it.
