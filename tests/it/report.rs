@@ -99,7 +99,7 @@ fn the_report_replaces_only_a_report() {
     assert_eq!(project.read("study.html"), "<p>my page");
 }
 
-/// Loads a page, sorts its first table by a numeric column, and prints what went wrong, then the column.
+/// Loads a page, sorts a table by a numeric column, and prints what went wrong, then the column.
 const BROWSE: &str = r#"
 import shutil, sys
 from playwright.sync_api import sync_playwright
@@ -110,7 +110,7 @@ with sync_playwright() as playwright:
     page.on("request", lambda request: request.url == sys.argv[1] or print("request:", request.url))
     page.on("dialog", lambda dialog: (print("dialog:", dialog.message), dialog.dismiss()))
     page.goto(sys.argv[1])
-    heading = page.locator(".sortable th.number").first
+    heading = page.locator(".sortable:has(tbody tr + tr) th.number").first
     heading.click()
     heading.click()
     values = heading.evaluate("h => [...h.closest('table').tBodies[0].rows].map(row => row.cells[h.cellIndex].textContent)")
