@@ -26,10 +26,16 @@ class Bench:
     full: bool
 
     @contextmanager
-    def study(self, stages: Stages, results: Sequence[str] = ()) -> Iterator["Study"]:
+    def study(self, stages: Stages, results: Sequence[str] = (), packable: bool = False) -> Iterator["Study"]:
         with scratch() as folder:
+
+            def linked(path: Path) -> str:
+                """`pack` takes only files that are inside the project."""
+                (folder / path.name).hardlink_to(path)
+                return path.name
+
             workflow = {"version": 1, "stages": stages, "results": list(results)}
-            (folder / "study.yaml").write_text(json.dumps(workflow, default=str))
+            (folder / "study.yaml").write_text(json.dumps(workflow, default=linked if packable else str))
             yield Study(self.binary, folder)
 
 

@@ -83,7 +83,7 @@ def compare(bench: Bench, case: Case, size: int) -> Iterator[Row]:
     last = list(stages)[-1]
     with bench.study(case.stages(max(size // 10, 2)), [last]) as study:
         tenth = study.cold()
-    with bench.study(stages, [last]) as study:
+    with bench.study(stages, [last], packable=True) as study:
         usage = study.cold()
         growth = "ten times a tenth of it"
         yield Row(title, Seconds(usage.cpu), growth, Seconds(10 * tenth.cpu))

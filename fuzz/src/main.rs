@@ -10,4 +10,6 @@ static TARGET: LazyLock<targets::Target> = LazyLock::new(|| {
     targets::ALL.iter().find(|(known, _)| *known == name).expect("LABBOOK_FUZZ names a target").1
 });
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = TARGET(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    TARGET(bytes);
+});
