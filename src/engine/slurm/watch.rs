@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use rustc_hash::FxHashMap;
+
 use super::Settings;
 use super::batch::Batch;
 use super::client::{Queue, Status};
@@ -44,6 +46,10 @@ pub struct Element {
     /// `None` once Slurm has forgotten it.
     state: Option<String>,
     ended: Option<Instant>,
+    /// When the queue was last asked about it.
+    updated: Instant,
+    /// When each report of a failure was first seen.
+    reports: FxHashMap<Digest, Instant>,
     has_failure: bool,
 }
 
@@ -59,6 +65,8 @@ impl Element {
             units,
             state: Some("PENDING".into()),
             ended: None,
+            updated: Instant::now(),
+            reports: FxHashMap::default(),
             has_failure: false,
         }
     }
@@ -102,6 +110,7 @@ impl Element {
         if self.has_work() {
             let status = queue.get(&(self.batch.name(), self.index));
             self.state = status.map(|status| status.state.clone());
+            self.updated = Instant::now();
             self.ended = if status.is_some_and(Status::is_alive) { None } else { self.ended.or(Some(Instant::now())) };
         }
     }
@@ -124,7 +133,8 @@ impl Element {
         let may_have_finished = matches!(self.state.as_deref(), None | Some("COMPLETED" | "COMPLETING"));
         let patience =
             if may_have_finished { settings.file_delay() } else { settings.file_delay().min(WAIT_AFTER_KILL) };
-        if self.ended.is_some_and(|ended| ended.elapsed() >= patience) {
+        let has_new_report = self.reports.values().any(|seen| *seen >= self.updated);
+        if self.ended.is_some_and(|ended| ended.elapsed() >= patience) && !has_new_report {
             let mut lost = unfinished.into_iter();
             news.extend(lost.next().map(|unit| self.judge(unit, settings)));
             news.extend(lost.map(|unit| News::Again(unit, None)));
@@ -135,8 +145,19 @@ impl Element {
         news
     }
 
-    fn reported(&self, unit: &Unit, store: &Store) -> Option<Setback> {
-        let report = self.batch.report(&unit.job.result_key())?;
+    /// Why the task failed, if it did so by itself.
+    ///
+    /// When Slurm ends a job, its signal may reach a script before the worker, which then reports that the script
+    /// failed. Slurm notes the job's end before it signals, so a report counts only if the queue, asked after it was
+    /// seen, does not show the job as being ended.
+    fn reported(&mut self, unit: &Unit, store: &Store) -> Option<Setback> {
+        let key = unit.job.result_key();
+        let report = self.batch.report(&key)?;
+        let seen = *self.reports.entry(key).or_insert_with(Instant::now);
+        let was_left_alone = self.is_alive() || matches!(self.state.as_deref(), None | Some("COMPLETED"));
+        if seen >= self.updated || !was_left_alone {
+            return None;
+        }
         let error = Diagnostic::failure(report.message);
         if report.is_disturbance {
             // If the worker found a table damaged, the next pass must know.

@@ -129,8 +129,12 @@ fn failures_say_why_and_retries_are_bounded() {
     );
     fails("with: {argv: ['true']}, resources: {cpus: 3}", &["`sbatch` failed", "resources"]);
     assert_eq!(cluster.nodes_of_jobs().len(), 1);
-    fails("with: {argv: [sh, -c, 'scancel $SLURM_JOB_ID; sleep 60']}", &["CANCELLED", "after 2 attempts"]);
-    assert_eq!(cluster.nodes_of_jobs().len(), 1 + 2);
+    // In the second, the script dies before the worker hears of the cancellation.
+    for ending in ["sleep 60", "exit 143"] {
+        let stage = format!("with: {{argv: [sh, -c, 'scancel $SLURM_JOB_ID; {ending}']}}");
+        fails(&stage, &["without its result, after 2 attempts"]);
+    }
+    assert_eq!(cluster.nodes_of_jobs().len(), 1 + 2 + 2);
 }
 
 #[test]
