@@ -50,7 +50,7 @@ impl Digest {
         &self.0
     }
 
-    fn hex(&self) -> const_hex::Buffer<32> {
+    pub fn hex(&self) -> const_hex::Buffer<32> {
         let mut digits = const_hex::Buffer::new();
         digits.format(&self.0);
         digits

@@ -4,6 +4,7 @@ mod aside;
 mod diagnostic;
 mod digest;
 mod progress;
+mod project;
 pub mod settings;
 pub mod yaml;
 
@@ -11,6 +12,7 @@ pub use aside::{PARTIAL_PREFIX, folder_of, partial_file, write_aside};
 pub use diagnostic::{Blame, Diagnostic, Source, Span, suggest};
 pub use digest::{Digest, Hasher};
 pub use progress::{Cancel, Cancelled, Progress};
+pub use project::{Answer, Project, Question, git_root};
 
 /// Identifies the sources that this binary was built from. It enters every cache key and no lock.
 pub const BUILD: &str = env!("LABBOOK_BUILD");

@@ -3,8 +3,8 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::Diagnostic;
 use super::yaml::{self, Node};
+use super::{Diagnostic, git_root};
 
 /// The project's file, in the workflow's folder or above it, up to the git root.
 pub const PROJECT_FILE: &str = ".labbook.yaml";
@@ -44,7 +44,7 @@ pub fn user_file() -> Option<PathBuf> {
 }
 
 fn project_file(project: &Path) -> Option<PathBuf> {
+    let height = git_root(project).map_or(0, |(_, height)| height);
     let project = project.canonicalize().ok()?;
-    let depth = project.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
-    project.ancestors().take(depth + 1).map(|folder| folder.join(PROJECT_FILE)).find(|path| path.exists())
+    project.ancestors().take(height + 1).map(|folder| folder.join(PROJECT_FILE)).find(|path| path.exists())
 }

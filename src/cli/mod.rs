@@ -4,6 +4,7 @@ mod arguments;
 mod listing;
 mod progress;
 mod remote;
+mod summary;
 mod terminal;
 
 // One module for each command.

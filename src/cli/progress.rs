@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
+use super::summary::StageSummary;
 use super::terminal;
 use crate::base::{Diagnostic, count};
 use crate::engine::{Estimate, Evaluation, Observer, Running};
@@ -12,7 +13,6 @@ use crate::table::escape_terminal;
 
 /// The most tasks that get a bar of their own.
 const MAX_BARS: usize = 8;
-const MAX_NOTES: usize = 5;
 const MAX_ERRORS: usize = 10;
 /// How often a log hears from a long run.
 const LINE_INTERVAL: Duration = Duration::from_secs(20);
@@ -76,22 +76,9 @@ impl Observer for Display {
     }
 
     fn step_complete(&mut self, evaluation: &Evaluation, index: usize) {
-        let (step, state) = (&evaluation.context.workflow.steps[index], &evaluation.steps[index]);
-        let notes = state.notes();
-        if !self.narrates || (state.counts.ran == 0 && notes.is_empty()) {
-            return;
+        if let Some(text) = self.narrates.then(|| StageSummary::of(evaluation, index).narration()).flatten() {
+            self.say(&text);
         }
-        let mut text = format!("{}: {} ran, {} cached", step.name, state.counts.ran, state.counts.cached);
-        for (task, note) in notes.iter().take(MAX_NOTES) {
-            let branch = crate::workflow::describe(&step.axes, &task.labels);
-            let note =
-                if branch.is_empty() || notes.len() == 1 { note.to_string() } else { format!("{branch}: {note}") };
-            text += &format!("\n  {}", escape_terminal(&note));
-        }
-        if notes.len() > MAX_NOTES {
-            text += &format!("\n  and {}", count(notes.len() - MAX_NOTES, "more note"));
-        }
-        self.say(&text);
     }
 
     fn task_failed(&mut self, error: &Diagnostic) {

@@ -1,5 +1,7 @@
 //! What the commands that use a remote cache share.
 
+use std::path::Path;
+
 use super::arguments::{EngineArguments, WorkflowArguments};
 use super::terminal;
 use crate::base::{Diagnostic, count, settings};
@@ -21,6 +23,11 @@ impl RemoteArguments {
             Some(found) => remote::attach(session, found),
             None => session,
         })
+    }
+
+    /// Fails if the settings for the workflows in the folder `project` are wrong.
+    pub fn check(&self, project: &Path) -> Result<(), Diagnostic> {
+        Remote::configured(self.remote.as_deref(), project, Purpose::Run, |_| ()).map(drop)
     }
 
     fn find(&self, session: &Session, purpose: Purpose) -> Result<Option<Remote>, Diagnostic> {

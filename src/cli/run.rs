@@ -2,22 +2,19 @@
 
 use std::time::Instant;
 
-use serde_json::json;
-
 use super::arguments::{EngineArguments, WorkflowArguments};
 use super::progress::Display;
 use super::remote::RemoteArguments;
+use super::summary::{StageSummary, Summary};
 use super::{Exit, terminal};
-use crate::base::{Diagnostic, count};
+use crate::base::{Diagnostic, folder_of};
 use crate::engine::slurm::{self, Slurm};
-use crate::engine::{Evaluation, Options};
+use crate::engine::{Evaluation, Files, Options, Session};
 use crate::review::lock::Lock;
 use crate::review::publish::{Published, publish};
-use crate::review::results;
-use crate::table::{self, Format};
-
-const PREVIEW_ROWS: usize = 12;
-const PREVIEW_WIDTH: usize = 140;
+use crate::review::receipt::Receipt;
+use crate::stages::Registry;
+use crate::workflow::Workflow;
 
 /// Compute what is not cached, then write the results files and the lock
 ///
@@ -58,21 +55,58 @@ enum Place {
 impl Run {
     pub fn execute(self) -> Result<Exit, Diagnostic> {
         let started = Instant::now();
-        let workflow = self.workflow.load()?;
+        let WorkflowArguments { path, set } = &self.workflow;
+        let (text, folder) = (Workflow::read_text(path)?, folder_of(path));
+        let (registry, options) = (Registry::for_project(folder)?, self.options()?);
+        self.remote.check(folder)?;
+
+        let store = self.engine.cache.store(folder);
+        let receipt = set.is_empty().then(|| Receipt::new(&store, path, &text, &registry));
+        let hashed = match receipt.as_ref().map(|receipt| receipt.check::<Summary>(self.stages.is_empty())) {
+            Some(Ok(summary)) => {
+                let summary = summary.repeated();
+                summary.stages.iter().filter_map(StageSummary::narration).for_each(terminal::say);
+                return summary.tell(self.json, Exit::Done, started.elapsed()).map(|()| Exit::Done);
+            }
+            Some(Err(hashed)) => hashed,
+            None => Files::new(folder),
+        };
+
+        let workflow = Workflow::parse(path, &text, set, &registry)?;
         let targets =
             self.stages.iter().map(|name| Ok(workflow.output(name)?.step)).collect::<Result<_, Diagnostic>>()?;
-        if workflow.overrides.is_empty() {
+        if set.is_empty() {
             Lock::check_replaceable(&Lock::path(&workflow))?;
         }
-        let mut options = Options { keep_going: self.keep_going, targets, ..Options::default() };
+        let session = self.remote.attach(self.engine.session(workflow, Options { targets, ..options }))?;
+        let (evaluation, published, exit) = self.bring_up_to_date(&session, hashed)?;
+
+        let summary = Summary::of(&evaluation, published.as_ref());
+        if let Some((receipt, published)) = receipt.zip(published) {
+            receipt.issue(&evaluation, &published, &summary);
+        }
+        summary.tell(self.json, exit, started.elapsed())?;
+        // Freeing every task one by one would only delay the exit.
+        std::mem::forget((evaluation, session));
+        Ok(exit)
+    }
+
+    fn options(&self) -> Result<Options, Diagnostic> {
+        let mut options = Options { keep_going: self.keep_going, ..Options::default() };
         if self.executor == Place::Slurm {
-            let settings = slurm::Settings::load(&workflow.folder)?;
+            let settings = slurm::Settings::load(folder_of(&self.workflow.path))?;
             options.executor = Box::new(move |context, options| {
                 Ok(Box::new(Slurm::new(context, settings.clone(), options.keep_going)?))
             });
         }
-        let session = self.remote.attach(self.engine.session(workflow, options))?;
+        Ok(options)
+    }
 
+    fn bring_up_to_date(
+        &self,
+        session: &Session,
+        hashed: Files,
+    ) -> Result<(Evaluation, Option<Published>, Exit), Diagnostic> {
         // A refusal to publish still ends with the counts. Only a lost table is the session's to mend.
         let finish = |evaluation: &Evaluation| {
             let losses = session.store.losses();
@@ -81,65 +115,12 @@ impl Run {
                 published => Ok(published),
             }
         };
-        let (evaluation, published) = session.evaluate(&mut Display::narrating(), finish)?;
-
+        let (evaluation, published) = session.evaluate_with(hashed, &mut Display::narrating(), finish)?;
         let exit = match &published {
             Some(Ok(_)) => Exit::Done,
             Some(Err(error)) => terminal::report(error),
             None => evaluation.check().map_or_else(|error| Exit::from(&error), |()| Exit::Done),
         };
-        let published = published.and_then(Result::ok);
-        if self.json {
-            terminal::print(summary_json(&evaluation, published.as_ref()).to_string())?;
-        } else if let Some(published) = &published {
-            print_main_result(&evaluation, published)?;
-        }
-        terminal::say(summary(&evaluation, published.as_ref(), exit, started));
-        // Freeing every task one by one would only delay the exit.
-        std::mem::forget((evaluation, session));
-        Ok(exit)
+        Ok((evaluation, published.and_then(Result::ok), exit))
     }
-}
-
-fn print_main_result(evaluation: &Evaluation, published: &Published) -> Result<(), Diagnostic> {
-    let main =
-        evaluation.context.workflow.main_result().filter(|entry| evaluation.steps[entry.output.step].is_complete());
-    let Some(entry) = main else { return Ok(()) };
-    let path = published.results.join(results::file_name(entry));
-    let Some((table, has_more)) = results::preview(&path, PREVIEW_ROWS, PREVIEW_WIDTH) else { return Ok(()) };
-    terminal::print(format!("\n{}:", entry.name))?;
-    table::write(&table, Format::Table, terminal::Output)?;
-    terminal::print(if has_more { format!("... the rest is in {}\n", path.display()) } else { String::new() })
-}
-
-fn summary(evaluation: &Evaluation, published: Option<&Published>, exit: Exit, started: Instant) -> String {
-    let counts = evaluation.counts();
-    let failed = if counts.failed > 0 { format!(", {} failed", counts.failed) } else { String::new() };
-    let seconds = started.elapsed().as_secs_f64();
-    let mut lines =
-        vec![format!("{} ran, {} cached{failed}, in {seconds:.2} s", count(counts.ran, "task"), counts.cached)];
-    match published {
-        Some(Published { results, lock, notes }) => {
-            lines.extend(notes.iter().cloned());
-            lines.push(match lock {
-                Some(lock) => format!("results: {}\nlock:    {}", results.display(), lock.display()),
-                None => format!("a trial: the results and the lock are untouched\nits results: {}", results.display()),
-            });
-        }
-        None if exit == Exit::Interrupted => {
-            lines.push("interrupted; the finished tasks are kept for the next run".into())
-        }
-        None => lines.push("the finished tasks are kept for the next run; the lock is as it was".into()),
-    }
-    lines.join("\n")
-}
-
-fn summary_json(evaluation: &Evaluation, published: Option<&Published>) -> serde_json::Value {
-    let steps = evaluation.context.workflow.steps.iter().zip(&evaluation.steps);
-    let stages: serde_json::Map<_, _> = steps.map(|(step, state)| (step.name.clone(), json!(state.counts))).collect();
-    let mut summary = json!(evaluation.counts());
-    summary["stages"] = stages.into();
-    summary["results"] = json!(published.map(|published| published.results.to_string_lossy()));
-    summary["lock"] = json!(published.and_then(|published| Some(published.lock.as_ref()?.to_string_lossy())));
-    summary
 }

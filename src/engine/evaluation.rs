@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Context, key};
 use crate::base::{Cancelled, Diagnostic, Digest, Hasher};
@@ -46,7 +46,7 @@ pub enum Outcome {
     Cached(Arc<Record>),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counts {
     pub ran: usize,
     pub cached: usize,
@@ -60,6 +60,16 @@ pub struct Branch {
     pub digest: Digest,
     /// The task that made it.
     pub task: usize,
+}
+
+impl std::iter::Sum for Counts {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |sum, Self { ran, cached, failed }| Self {
+            ran: sum.ran + ran,
+            cached: sum.cached + cached,
+            failed: sum.failed + failed,
+        })
+    }
 }
 
 impl TaskState {
@@ -99,12 +109,7 @@ impl Evaluation {
     }
 
     pub fn counts(&self) -> Counts {
-        let sum = |count: fn(&Counts) -> usize| self.steps.iter().map(|step| count(&step.counts)).sum();
-        Counts {
-            ran: sum(|counts| counts.ran),
-            cached: sum(|counts| counts.cached),
-            failed: sum(|counts| counts.failed),
-        }
+        self.steps.iter().map(|step| step.counts).sum()
     }
 
     /// An output's branches in their fixed order, if its stage is complete.
@@ -145,6 +150,8 @@ impl Evaluation {
         let Context { workflow, store, .. } = &*self.context;
         let step = &workflow.steps[output.step];
         let branches = self.branches(output).ok_or_else(|| {
+            // A record may be damaged, which the run must not overlook.
+            store.drop_receipts();
             Diagnostic::failure(format!("`{}` has not been computed", step.name))
                 .help(format!("only `run` executes a workflow's scripts: `labbook run {}`", workflow.path.display()))
         })?;

@@ -23,7 +23,6 @@ const LITTER: [&str; 6] = ["__pycache__", ".git", ".DS_Store", ".ipynb_checkpoin
 const MAX_FOLDER_DEPTH: usize = 32;
 
 /// Each path as the workflow wrote it, with its state or why it cannot be read.
-#[derive(Default)]
 pub struct Files {
     folder: PathBuf,
     snapshots: FxHashMap<String, Result<Snapshot, Diagnostic>>,
@@ -50,11 +49,15 @@ struct Stamp {
 }
 
 impl Files {
-    /// Hashes the files of the `needed` steps.
-    pub fn survey(workflow: &Workflow, needed: &[bool]) -> Self {
-        let mut snapshots: FxHashMap<String, Result<Snapshot, Diagnostic>> = FxHashMap::default();
+    /// None yet, of the workflows in `folder`.
+    pub fn new(folder: &Path) -> Self {
+        Self { folder: folder.to_owned(), snapshots: FxHashMap::default() }
+    }
+
+    /// Hashes those files of the `needed` steps that are not hashed yet.
+    pub fn survey(mut self, workflow: &Workflow, needed: &[bool]) -> Self {
+        let snapshots = &mut self.snapshots;
         for (step, _) in workflow.steps.iter().zip(needed).filter(|(_, needed)| **needed) {
-            snapshots.reserve(step.variants.len() * step.variants[0].behaviour.files.len());
             for variant in &step.variants {
                 let as_text = !variant.behaviour.is_source;
                 for path in &variant.behaviour.files {
@@ -70,7 +73,32 @@ impl Files {
                 }
             }
         }
-        Self { folder: workflow.folder.clone(), snapshots }
+        self
+    }
+
+    /// The paths that were hashed as text too, and the others.
+    pub fn paths(&self) -> (Vec<String>, Vec<String>) {
+        let mut paths: Vec<String> = self.snapshots.keys().cloned().collect();
+        // Neighbours in a folder are quicker to open one after the other.
+        paths.sort_unstable();
+        paths.into_iter().partition(|path| self.get(path).is_ok_and(|snapshot| snapshot.text_digest.is_some()))
+    }
+
+    /// Hashes what [`Self::paths`] listed in an earlier run, and gives their [`Self::digest`].
+    pub fn take(&mut self, texts: &[String], others: &[String]) -> Option<Digest> {
+        self.snapshots.reserve(texts.len() + others.len());
+        for (paths, as_text) in [(texts, true), (others, false)] {
+            for path in paths {
+                self.snapshots.insert(path.clone(), Ok(Snapshot::take(&self.folder.join(path), as_text).ok()?));
+            }
+        }
+        self.digest(texts, others)
+    }
+
+    /// One digest for these files, if all could be read.
+    pub fn digest(&self, texts: &[String], others: &[String]) -> Option<Digest> {
+        let digests = texts.iter().chain(others).map(|path| self.get(path).ok().map(|file| *file.digest.as_bytes()));
+        Some(Digest::of(digests.collect::<Option<Vec<_>>>()?.as_flattened()))
     }
 
     /// Fails on the first file that is not there, without reading any.

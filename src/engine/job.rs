@@ -7,6 +7,8 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Once, PoisonError};
 
+use rayon::prelude::*;
+
 use super::Files;
 use crate::base::{Cancel, Diagnostic, Digest, Hasher, Progress};
 use crate::stages::{Host, Input, Outputs, Task};
@@ -16,6 +18,7 @@ use crate::workflow::{Step, Variant, Workflow};
 
 /// Room for the recursion of tree learners and searches. Untouched pages cost nothing.
 pub const STACK_BYTES: usize = 64 << 20;
+const TABLES_PER_JOB: usize = 16;
 
 /// What all the tasks of a pass share.
 pub struct Context {
@@ -135,7 +138,8 @@ impl Context {
                 )));
             }
         }
-        (outputs.into_iter())
+        // A fan-out may have thousands of small tables.
+        (outputs.into_par_iter().with_min_len(TABLES_PER_JOB))
             .map(|output| {
                 Ok(Stored { digest: self.store.put_table(&output.table)?, port: output.port, labels: output.labels })
             })

@@ -14,10 +14,12 @@ mod executor;
 mod files;
 mod job;
 mod key;
+mod probes;
 pub mod remote;
 mod scheduler;
 mod session;
 pub mod slurm;
+mod sources;
 
 pub use branches::{Estimate, estimate};
 pub use evaluation::{Branch, Counts, Evaluation, Outcome, StepState, TaskState};

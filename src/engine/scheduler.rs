@@ -4,22 +4,21 @@
 //! finished. The tasks that see the same input branches form a *group*, which is *ready* when those are all made. Only
 //! then is each task judged: it has a record, or an equal task is running, or it goes to the executor.
 
-use std::collections::hash_map::Entry;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use petgraph::graph::NodeIndex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::branches::{self, axes_of};
+use super::probes::Probes;
+use super::sources::{self, Source};
 use super::{
     Compute, Context, Estimate, Evaluation, Executor, Finished, Job, Observer, Options, Outcome, Setback, StepState,
-    TaskState, key,
+    TaskState, branches, key,
 };
 use crate::base::{Blame, Diagnostic, Digest};
-use crate::stages::{Input, Part};
+use crate::stages::Input;
 use crate::store::Record;
-use crate::table::Label;
 use crate::workflow::{MAX_BRANCHES, OutputId, Step, Variant};
 
 const TICK: Duration = Duration::from_millis(100);
@@ -55,7 +54,7 @@ pub struct Pass<'a> {
     in_flight: FxHashMap<Digest, Vec<(usize, usize)>>,
     /// Keys of `history.computed` whose run has been counted in this pass.
     counted: FxHashSet<Digest>,
-    probes: FxHashMap<String, Option<String>>,
+    probes: Probes,
     disturbance: Option<Diagnostic>,
 }
 
@@ -66,13 +65,6 @@ struct Plan {
     groups: Vec<(Vec<Vec<u32>>, usize)>,
     /// For each task, the groups that wait for it, as (step, group).
     readers: Vec<Vec<(usize, usize)>>,
-}
-
-/// The branches of one output.
-struct Source {
-    labels: Vec<Vec<Label>>,
-    /// For a fan-out, whose branches are listed only when all are made. Otherwise branch i is task i's.
-    digests: Option<Vec<Digest>>,
 }
 
 impl<'a> Pass<'a> {
@@ -94,7 +86,7 @@ impl<'a> Pass<'a> {
             outstanding: 0,
             in_flight: FxHashMap::default(),
             counted: FxHashSet::default(),
-            probes: FxHashMap::default(),
+            probes: Probes::default(),
             disturbance: None,
         }
     }
@@ -155,17 +147,7 @@ impl<'a> Pass<'a> {
         if let Some(source) = self.sources.get(&output) {
             return Some(source.clone());
         }
-        let (step, state) = (&self.context.workflow.steps[output.step], &self.evaluation.steps[output.step]);
-        let source = if step.fans_out.is_empty() || step.ports.outputs[output.port].whole {
-            state.expanded.then(|| Source {
-                labels: state.tasks.iter().map(|task| task.labels.clone()).collect(),
-                digests: None,
-            })?
-        } else {
-            let (labels, digests) =
-                self.evaluation.branches(output)?.into_iter().map(|branch| (branch.labels, branch.digest)).unzip();
-            Source { labels, digests: Some(digests) }
-        };
+        let source = Source::of(&self.evaluation, output)?;
         Some(self.sources.entry(output).or_insert(Arc::new(source)).clone())
     }
 
@@ -191,8 +173,8 @@ impl<'a> Pass<'a> {
         for (number, group) in groups.into_iter().enumerate() {
             let mut unmade = 0;
             for ((wire, source), members) in step.inputs.iter().zip(&sources).zip(&group.members) {
-                for &task in members.iter().filter(|_| source.digests.is_none()) {
-                    if self.evaluation.steps[wire.from.step].tasks[task as usize].record().is_none() {
+                for &task in members {
+                    if source.digest(&self.evaluation, task as usize).is_none() {
                         self.plans[wire.from.step].readers[task as usize].push((index, number));
                         unmade += 1;
                     }
@@ -224,50 +206,11 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// What a ready group sees of each input.
-    fn inputs(&self, index: usize, members: &[Vec<u32>]) -> Vec<Input> {
-        let workflow = &self.context.workflow;
-        let step = &workflow.steps[index];
-        let stacks = step.stacks_inputs();
-        let mut inputs: Vec<Input> = Vec::new();
-        for ((wire, source), members) in step.inputs.iter().zip(&self.plans[index].sources).zip(members) {
-            let own = if step.gathered.is_empty() { Vec::new() } else { axes_of(workflow, wire) };
-            let positions = step.gathered.iter().map(|axis| (axis.clone(), own.iter().position(|own| own == axis)));
-            let (axes, positions): (Vec<String>, Vec<Option<usize>>) =
-                positions.filter(|(_, at)| stacks || at.is_some()).unzip();
-            let port = &workflow.steps[wire.from.step].ports.outputs[wire.from.port].name;
-            let part = |&branch: &u32| {
-                let branch = branch as usize;
-                let of_task = || {
-                    self.evaluation.steps[wire.from.step].tasks[branch]
-                        .record()?
-                        .outputs
-                        .iter()
-                        .find(|o| o.port == *port)
-                };
-                let digest =
-                    source.digests.as_ref().map(|digests| digests[branch]).or_else(|| Some(of_task()?.digest))?;
-                let mut labels: Vec<Label> =
-                    positions.iter().map(|at| at.map_or(Label::NULL, |at| source.labels[branch][at].clone())).collect();
-                if stacks {
-                    labels[0] = Label::new(&wire.name);
-                }
-                Some(Part { labels, digest })
-            };
-            let parts = members.iter().filter_map(part);
-            match inputs.first_mut() {
-                Some(stacked) if stacks => stacked.parts.extend(parts),
-                _ => inputs.push(Input { name: wire.name.clone(), axes, parts: parts.collect() }),
-            }
-        }
-        inputs
-    }
-
     fn start_group(&mut self, index: usize, group: usize) -> Result<(), Diagnostic> {
         let context = self.context.clone();
         let step = &context.workflow.steps[index];
         let members = std::mem::take(&mut self.plans[index].groups[group].0);
-        let inputs: Arc<[Input]> = self.inputs(index, &members).into();
+        let inputs: Arc<[Input]> = sources::inputs(&self.evaluation, step, &self.plans[index].sources, &members).into();
         let inputs_digest = key::of_inputs(&step.over, &inputs);
         for (number, variant) in step.variants.iter().enumerate() {
             let task = group * step.variants.len() + number;
@@ -312,7 +255,10 @@ impl<'a> Pass<'a> {
             self.context.threads();
             // Every table is tried, so that the store knows all those that it must write again.
             let lost = record.outputs.iter().filter(|output| store.table(&output.digest).is_err()).count();
-            return (lost == 0).then_some(record);
+            if lost > 0 {
+                store.drop_record(key);
+                return None;
+            }
         }
         Some(record)
     }
@@ -325,29 +271,12 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// The answer to a branch's probe. A pass that may not run it takes the last answer given on this cache.
     fn probe(&mut self, step: &Step, variant: &Variant) -> Option<String> {
-        let Some(name) = &variant.behaviour.probe else { return Some(String::new()) };
-        let entry = match self.probes.entry(name.clone()) {
-            Entry::Occupied(known) => return known.get().clone(),
-            Entry::Vacant(entry) => entry,
-        };
-        let Context { workflow, store, cancel, .. } = &*self.context;
-        let key = key::of_probe(name);
-        let last = store.record(&key).and_then(|mut record| record.notes.pop());
-        if self.options.compute != Compute::Everything {
-            return entry.insert(last).clone();
-        }
-        let answer = variant.stage.probe(&workflow.folder, cancel).and_then(|answer| {
-            if last.as_ref() != Some(&answer) {
-                store.put_record(&key, &Record { outputs: Vec::new(), notes: vec![answer.clone()] })?;
-            }
-            Ok(answer)
-        });
-        let fail = |error: Diagnostic| {
-            self.evaluation.errors.push(step.locate(Some(&variant.parameters), error.within(&step.name)))
-        };
-        entry.insert(answer.map_err(fail).ok()).clone()
+        let answer = self.probes.answer(&self.context, variant, self.options.compute == Compute::Everything);
+        answer.unwrap_or_else(|error| {
+            self.evaluation.errors.push(step.locate(Some(&variant.parameters), error.within(&step.name)));
+            None
+        })
     }
 
     fn finish(&mut self, Finished { job, result }: Finished) {

@@ -8,6 +8,7 @@ pub mod diff;
 mod git;
 pub mod lock;
 pub mod publish;
+pub mod receipt;
 pub mod recipe;
 pub mod results;
 pub mod status;

@@ -3,7 +3,7 @@
 //! Everything is written aside first, so that a full disk leaves the earlier results and lock whole. A file that
 //! labbook did not write is never lost: one that is in the way is renamed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -14,7 +14,7 @@ use super::lock::{Found, Lock};
 use super::results::{self, File, Staged};
 use crate::base::{Diagnostic, Digest, Hasher, PARTIAL_PREFIX, folder_of, partial_file, yaml};
 use crate::engine::Evaluation;
-use crate::store::{Record, Store};
+use crate::store::{Record, Store, trial};
 use crate::workflow::Workflow;
 
 /// Where a run's files are.
@@ -25,6 +25,8 @@ pub struct Published {
     pub lock: Option<PathBuf>,
     /// What the user should know about them.
     pub notes: Vec<String>,
+    /// The lock and the results files, with the digests of their texts.
+    pub files: Vec<(PathBuf, Digest)>,
 }
 
 /// Writes the results and the lock of the stages that are complete, and keeps those of the others.
@@ -38,7 +40,7 @@ pub fn publish(evaluation: &Evaluation, accept: bool) -> Result<Published, Diagn
         return trial(evaluation, &entries);
     }
     let (folder, path) = (results::folder(workflow), Lock::path(workflow));
-    let mut published = Published { results: folder.clone(), lock: Some(path.clone()), notes: Vec::new() };
+    let mut published = Published { results: folder.clone(), lock: Some(path.clone()), ..Published::default() };
     let turn = take_turn(&workflow.folder);
     if turn.is_some() {
         // Nobody else is publishing here, so these are what a killed run left.
@@ -57,8 +59,12 @@ pub fn publish(evaluation: &Evaluation, accept: bool) -> Result<Published, Diagn
     }
     let old_text = yaml::read_text(&path).unwrap_or_default();
     let is_written = |text: &str| text.lines().eq(old_text.lines());
-    if on_disk.len() == entries.len() && is_written(&lock.render()) {
-        return Ok(published);
+    let files = |lock: &Lock, text: &str| {
+        let results = lock.results().into_iter().map(|(name, digest)| (folder.join(name), digest));
+        results.chain([(path.clone(), Digest::of(text))]).collect()
+    };
+    if let Some(text) = (on_disk.len() == entries.len()).then(|| lock.render()).filter(|text| is_written(text)) {
+        return Ok(Published { files: files(&lock, &text), ..published });
     }
 
     let (old, is_conflicted) = match Lock::load(&path)? {
@@ -106,12 +112,7 @@ pub fn publish(evaluation: &Evaluation, accept: bool) -> Result<Published, Diagn
             |digest: &Digest| old_results.get(file.name.as_str()) == Some(digest) || was_written(store, digest);
         let target = folder.join(&file.name);
         if on_disk.get(&file.name).is_some_and(|digest| !is_ours(digest)) && !is_conflicted {
-            let kept = set_aside(&target).map_err(|error| Diagnostic::io("rename", &target, error))?;
-            published.notes.push(format!(
-                "{} was not as labbook wrote it; it is kept as {}",
-                target.display(),
-                kept.display()
-            ));
+            published.notes.push(set_aside(&target)?);
         }
         put_in_place(file, &folder)?;
     }
@@ -121,7 +122,7 @@ pub fn publish(evaluation: &Evaluation, accept: bool) -> Result<Published, Diagn
         file.persist(&path).map_err(|failure| cannot_write(failure.error))?;
         sync(&workflow.folder);
     }
-    Ok(published)
+    Ok(Published { files: files(&lock, &text), ..published })
 }
 
 /// A run with `--set` writes its results into the cache, under a name that its settings give.
@@ -132,12 +133,21 @@ fn trial(evaluation: &Evaluation, entries: &[File]) -> Result<Published, Diagnos
     workflow.overrides.iter().for_each(|setting| _ = settings.bytes(setting));
     let folder = store.area("trials").join(format!("{}-{}", workflow.name, settings.finish().short()));
     store.prepare();
-    for entry in entries {
-        put_in_place(results::stage(evaluation, entry, &folder)?, &folder)?;
+    let staged = entries.iter().map(|entry| results::stage(evaluation, entry, &folder));
+    let staged = staged.collect::<Result<Vec<_>, _>>()?;
+    let _turn = take_turn(&folder);
+    trial::own_files(&folder).iter().for_each(|earlier| _ = fs::remove_file(earlier));
+    trial::list(&folder, &staged.iter().map(|file| (file.name.as_str(), file.digest)).collect())
+        .map_err(|error| Diagnostic::io("write to", &folder, error))?;
+    let mut notes = Vec::new();
+    for file in staged {
+        let target = folder.join(&file.name);
+        if Digest::of_text_file(&target).is_ok_and(|found| found != file.digest) {
+            notes.push(set_aside(&target)?);
+        }
+        put_in_place(file, &folder)?;
     }
-    let current: BTreeSet<&str> = entries.iter().map(|entry| entry.name.as_str()).collect();
-    remove_files(&folder, |name, _| !name.starts_with(PARTIAL_PREFIX) && !current.contains(name));
-    Ok(Published { results: folder, ..Published::default() })
+    Ok(Published { results: folder, notes, ..Published::default() })
 }
 
 fn refuse_divergence(workflow: &Workflow, old: &Lock, new: &Lock) -> Result<(), Diagnostic> {
@@ -191,8 +201,8 @@ fn was_written(store: &Store, content: &Digest) -> bool {
     store.record(&written_key(content)).is_some()
 }
 
-/// Renames `scores.csv` to `scores.csv.orig`, or the next such name that is free.
-fn set_aside(path: &Path) -> io::Result<PathBuf> {
+/// Renames `scores.csv` to `scores.csv.orig`, or the next such name that is free, and gives a note that says so.
+fn set_aside(path: &Path) -> Result<String, Diagnostic> {
     let mut kept = path.with_added_extension("orig");
     for number in 2.. {
         if !kept.exists() {
@@ -200,7 +210,8 @@ fn set_aside(path: &Path) -> io::Result<PathBuf> {
         }
         kept = path.with_added_extension(format!("orig{number}"));
     }
-    fs::rename(path, &kept).map(|()| kept)
+    fs::rename(path, &kept).map_err(|error| Diagnostic::io("rename", path, error))?;
+    Ok(format!("{} was not as labbook wrote it; it is kept as {}", path.display(), kept.display()))
 }
 
 /// Removes the files of results that the workflow no longer has, if they are still as labbook wrote them.

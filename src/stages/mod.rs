@@ -37,8 +37,9 @@ mod split;
 
 mod survey;
 
+pub use crate::base::Project;
 pub use reference::Reference;
 pub use registry::{Kind, Registry};
 pub use script::FileOutput;
-pub use stage::{Behaviour, Output, Outputs, Port, Ports, Project, Stage};
+pub use stage::{Behaviour, Output, Outputs, Port, Ports, Stage};
 pub use task::{Host, Input, Part, Task};

@@ -1,14 +1,16 @@
 //! The `partition` stage.
 
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::measures::refuse_repeats;
-use super::{Behaviour, Outputs, Port, Ports, Project, Stage, Task};
+use super::{Behaviour, Output, Outputs, Port, Ports, Project, Stage, Task};
 use crate::base::Diagnostic;
 use crate::table::{Label, by_name};
 
 const MAX_BRANCHES: usize = 100_000;
+const BRANCHES_PER_JOB: usize = 16;
 
 /// Makes a branch for each value of a column, at most 100,000. That column leaves the table and becomes an axis.
 ///
@@ -55,10 +57,7 @@ impl Stage for Partition {
             _ => b.cmp(a),
         };
         branches.sort_by(|a, b| a.0.iter().zip(&b.0).map(order).fold(std::cmp::Ordering::Equal, |a, b| a.then(b)));
-        let mut outputs = Outputs::new();
-        for (labels, rows) in branches {
-            outputs.add_branch("data", labels, rest.part(rows));
-        }
-        Ok(outputs)
+        let branch = |(labels, rows): (_, &Vec<u32>)| Output { port: "data".into(), labels, table: rest.part(rows) };
+        Ok(Outputs(branches.into_par_iter().with_min_len(BRANCHES_PER_JOB).map(branch).collect()))
     }
 }

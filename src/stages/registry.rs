@@ -11,6 +11,7 @@ use crate::base::yaml::Node;
 /// The built-in kinds, and any that a user of the library adds.
 pub struct Registry {
     kinds: Vec<Kind>,
+    pub(super) manifests: String,
 }
 
 impl Default for Registry {
@@ -44,7 +45,7 @@ impl Default for Registry {
             // The user's code
             super::script::Command::kind(),
         ];
-        Self { kinds }
+        Self { kinds, manifests: String::new() }
     }
 }
 
@@ -64,6 +65,11 @@ impl Registry {
     pub fn add(&mut self, kind: Kind) {
         self.kinds.retain(|other| other.name != kind.name);
         self.kinds.push(kind);
+    }
+
+    /// A text that changes with any plugin's manifest.
+    pub fn manifests(&self) -> &str {
+        &self.manifests
     }
 
     pub fn kinds(&self) -> &[Kind] {

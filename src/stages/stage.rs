@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use super::Task;
-use crate::base::{Cancel, Diagnostic};
+use crate::base::{Cancel, Diagnostic, Project};
 use crate::table::{Label, Table};
 
 /// A kind of stage; a value of the type is one branch's parameters.
@@ -16,7 +16,8 @@ use crate::table::{Label, Table};
 /// a list of one, and a number stands for its text.
 pub trait Stage: Send + Sync + 'static {
     /// Checks the parameters beyond their types, and resets those that this branch does not use, so that they stay
-    /// out of its key. Use [`Diagnostic::about`] to point at a parameter. It must run none of the user's code.
+    /// out of its key. Use [`Diagnostic::about`] to point at a parameter. It must run none of the user's code,
+    /// and look at files only through the project.
     fn settle(&mut self, _project: &Project) -> Result<(), Diagnostic> {
         Ok(())
     }
@@ -40,12 +41,6 @@ pub trait Stage: Send + Sync + 'static {
     fn run_piece(&self, _task: &Task, _index: usize) -> Result<String, Diagnostic> {
         Ok(String::new())
     }
-}
-
-/// Where a workflow lives.
-pub struct Project<'a> {
-    /// The folder of the workflow file, which its paths are relative to.
-    pub folder: &'a Path,
 }
 
 /// A stage's named inputs and outputs. The first of each is the default.

@@ -3,8 +3,12 @@
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
+
 use crate::base::{Diagnostic, Digest, Progress};
 use crate::table::{Label, Table};
+
+const PARTS_PER_JOB: usize = 64;
 
 /// One run of one branch of a stage.
 pub struct Task<'a> {
@@ -69,7 +73,8 @@ impl Task<'_> {
     }
 
     pub fn stack(&self, input: &Input) -> Result<Table, Diagnostic> {
-        let branches = input.parts.iter().map(|part| Ok((part.labels.as_slice(), self.load(part)?)));
+        let branches = input.parts.par_iter().with_min_len(PARTS_PER_JOB);
+        let branches = branches.map(|part| Ok((part.labels.as_slice(), self.load(part)?)));
         Table::stack(&input.axes, &branches.collect::<Result<Vec<_>, Diagnostic>>()?)
     }
 

@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Record, Store};
+use super::{Record, Store, trial};
 use crate::base::{Diagnostic, Digest, PARTIAL_PREFIX};
 
 /// A partial file, or a table without a record, may belong to a running task for this long.
@@ -34,7 +34,7 @@ pub struct Budget {
 pub struct Plan {
     pub records: Vec<Item>,
     pub tables: Vec<Item>,
-    /// Logs, trials' results, partial files and working folders.
+    /// Logs, receipts, trials' results, partial files and working folders.
     pub others: Vec<Item>,
     pub kept_bytes: u64,
 }
@@ -127,7 +127,7 @@ impl Plan {
 
 fn scan(store: &Store, budget: &Budget, now: SystemTime) -> Vec<(Item, Sort)> {
     let is_older = |item: &Item, age| now.duration_since(item.used).is_ok_and(|found| found > age);
-    let mut places: Vec<(&str, PathBuf)> = vec![("logs", store.area("logs")), ("", store.area(""))];
+    let mut places = Vec::from(["logs", "receipts", ""].map(|area| (area, store.area(area))));
     for area in ["records", "tables", "trials"] {
         places.extend(folders(&store.area(area)).map(|folder| (area, folder)));
     }
@@ -149,9 +149,7 @@ fn scan(store: &Store, budget: &Budget, now: SystemTime) -> Vec<(Item, Sort)> {
                 record.map_or(Sort::Litter, |record| Sort::Record(record.outputs.iter().map(|o| o.digest).collect()))
             }
             "logs" => ends_in_digest(name.strip_suffix(".log")?).then_some(Sort::Other)?,
-            "trials" if name.ends_with(".csv") => {
-                ends_in_digest(item.path.parent()?.to_str()?).then_some(Sort::Other)?
-            }
+            "receipts" => name.parse::<Digest>().ok().map(|_| Sort::Other)?,
             _ => return None,
         };
         Some((item, sort))
@@ -159,6 +157,8 @@ fn scan(store: &Store, budget: &Budget, now: SystemTime) -> Vec<(Item, Sort)> {
     let mut found: Vec<_> = (places.par_iter())
         .flat_map_iter(|(area, folder)| entries(folder).filter_map(|entry| classify(area, entry)))
         .collect();
+    found
+        .extend(folders(&store.area("trials")).flat_map(|folder| trial_files(&folder)).map(|item| (item, Sort::Other)));
     for (area, prefix) in WORKING_AREAS {
         let is_ours =
             |folder: &PathBuf| folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix));
@@ -166,6 +166,18 @@ fn scan(store: &Store, budget: &Budget, now: SystemTime) -> Vec<(Item, Sort)> {
         found.extend(working.filter(|item| is_older(item, WORKING)).map(|item| (item, Sort::Litter)));
     }
     found
+}
+
+/// A trial's files, then its listing, which counts as the newest so that it goes last.
+fn trial_files(folder: &Path) -> Vec<Item> {
+    let mut items: Vec<Item> = trial::own_files(folder).into_iter().map(measure).collect();
+    let listing = folder.join(trial::LISTING);
+    if listing.is_file() {
+        let listing = measure(listing);
+        let newest = items.iter().fold(listing.used, |newest, item| newest.max(item.used));
+        items.push(Item { used: newest + Duration::from_nanos(1), ..listing });
+    }
+    items
 }
 
 /// Whether a name ends as [`Digest::short`] makes it.
@@ -182,7 +194,7 @@ fn folders(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     entries(folder).filter(|entry| entry.file_type().is_ok_and(|sort| sort.is_dir())).map(|entry| entry.path())
 }
 
-/// A folder as one item: all its bytes, and its last change.
+/// A file, or a folder as one item: all its bytes, and its last change.
 fn measure(folder: PathBuf) -> Item {
     let mut pending = vec![folder.clone()];
     let mut item = Item { path: folder, bytes: 0, used: SystemTime::UNIX_EPOCH };

@@ -10,9 +10,11 @@
 
 pub mod gc;
 mod memory;
+mod receipts;
 mod record;
 pub mod remote;
 mod transfer;
+pub mod trial;
 
 use std::io::{BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
@@ -22,7 +24,7 @@ use std::{fs, io};
 
 use rustc_hash::FxHashSet;
 
-use crate::base::{Diagnostic, Digest, folder_of, partial_file, write_aside};
+use crate::base::{Diagnostic, Digest, folder_of, git_root, partial_file, write_aside};
 use crate::table::{Table, parquet};
 use memory::Memory;
 pub use record::{Record, Stored};
@@ -67,7 +69,9 @@ impl Store {
 
     /// `cache/` at the root of the git work tree that holds `project`, else in `project`.
     pub fn default_folder(project: &Path) -> PathBuf {
-        git_root(project).unwrap_or_else(|| project.to_owned()).join("cache")
+        let Some((root, _)) = git_root(project) else { return project.join("cache") };
+        let relative = std::env::current_dir().ok().and_then(|current| root.strip_prefix(current).ok());
+        relative.unwrap_or(&root).join("cache")
     }
 
     pub fn folder(&self) -> &Path {
@@ -106,6 +110,17 @@ impl Store {
         write_aside(&self.record_path(key), &record.encode(key)).map_err(|error| self.unwritable(error))
     }
 
+    /// Removes a record whose tables are lost, so that a run that opens no table still makes them again.
+    pub fn drop_record(&self, key: &Digest) {
+        self.remove(&self.record_path(key));
+    }
+
+    fn remove(&self, path: &Path) {
+        if !self.read_only {
+            _ = fs::remove_file(path);
+        }
+    }
+
     /// The table with this digest. If it is missing or damaged, that counts among the [`Self::losses`].
     pub fn table(&self, digest: &Digest) -> Result<Table, Diagnostic> {
         let load = || self.read(digest).or_else(|| self.download(digest));
@@ -116,8 +131,14 @@ impl Store {
         })
     }
 
+    /// A damaged file is removed, so that whichever process next makes the table writes it.
     fn read(&self, digest: &Digest) -> Option<Table> {
-        decode(digest, fs::read(self.table_path(digest)).ok()?.into())
+        let path = self.table_path(digest);
+        let table = decode(digest, fs::read(&path).ok()?.into());
+        if table.is_none() {
+            self.remove(&path);
+        }
+        table
     }
 
     /// As [`Self::table`], but from the disk, where another process will look for it.
@@ -192,18 +213,10 @@ fn record_name(key: &Digest) -> String {
 }
 
 fn sharded(area: &str, digest: &Digest, extension: &str) -> String {
-    let name = digest.to_string();
-    format!("{LAYOUT}/{area}/{}/{name}{extension}", &name[..2])
+    let name = digest.hex();
+    [LAYOUT, "/", area, "/", &name.as_str()[..2], "/", name.as_str(), extension].concat()
 }
 
 fn decode(digest: &Digest, bytes: bytes::Bytes) -> Option<Table> {
     parquet::read(bytes).ok().filter(|table| table.digest() == *digest)
-}
-
-/// The root of the git work tree that holds `folder`, relative to the current folder where it lies below that.
-pub fn git_root(folder: &Path) -> Option<PathBuf> {
-    let folder = folder.canonicalize().ok()?;
-    let root = folder.ancestors().find(|ancestor| ancestor.join(".git").exists())?;
-    let relative = std::env::current_dir().ok().and_then(|current| root.strip_prefix(current).ok());
-    Some(relative.unwrap_or(root).to_owned())
 }

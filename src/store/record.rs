@@ -1,5 +1,6 @@
 //! What a finished task left: its outputs' digests and labels. On disk, a checksum line and a line of JSON.
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Digest, Hasher};
@@ -25,16 +26,25 @@ pub struct Stored {
 
 impl Record {
     pub fn encode(&self, key: &Digest) -> Vec<u8> {
-        let body = serde_json::to_string(self).expect("a record is plain data") + "\n";
-        format!("{}\n{body}", checksum(key, body.as_bytes())).into_bytes()
+        seal(key, self).expect("a record is plain data")
     }
 
-    /// `None` unless these are the whole bytes of a record for this key.
     pub fn decode(key: &Digest, bytes: &[u8]) -> Option<Self> {
-        let (line, body) = bytes.split_at_checked(65)?;
-        let written: Digest = str::from_utf8(line).ok()?.strip_suffix('\n')?.parse().ok()?;
-        (written == checksum(key, body)).then(|| serde_json::from_slice(body).ok())?
+        unseal(key, bytes)
     }
+}
+
+/// `None` if the value has no JSON.
+pub fn seal(key: &Digest, value: &impl Serialize) -> Option<Vec<u8>> {
+    let body = serde_json::to_string(value).ok()? + "\n";
+    Some(format!("{}\n{body}", checksum(key, body.as_bytes())).into_bytes())
+}
+
+/// `None` unless these are all the bytes that [`seal`] gave for this key.
+pub fn unseal<T: DeserializeOwned>(key: &Digest, bytes: &[u8]) -> Option<T> {
+    let (line, body) = bytes.split_at_checked(65)?;
+    let written: Digest = str::from_utf8(line).ok()?.strip_suffix('\n')?.parse().ok()?;
+    (written == checksum(key, body)).then(|| serde_json::from_str(str::from_utf8(body).ok()?).ok())?
 }
 
 /// Covers the key too, so a record that lands under another name is refused.

@@ -1,7 +1,5 @@
 //! The keys of a workflow file and of each stage in it.
 
-use std::path::Path;
-
 use super::params::Params;
 use super::{Step, Variant, matrix};
 use crate::base::Diagnostic;
@@ -22,7 +20,7 @@ pub struct Document {
     pub results: Option<Node>,
 }
 
-pub fn read(root: &Node, overrides: &[String], registry: &Registry, folder: &Path) -> Result<Document, Diagnostic> {
+pub fn read(root: &Node, overrides: &[String], registry: &Registry, project: &Project) -> Result<Document, Diagnostic> {
     // First, because a newer file may have keys that mean nothing here.
     if let Some(version) = root.get("version") {
         check_version(version)?;
@@ -39,8 +37,7 @@ pub fn read(root: &Node, overrides: &[String], registry: &Registry, folder: &Pat
     }
     definitions.sort_by_key(|(heading, _)| heading.span.start);
     let mut budget = matrix::Budget::default();
-    let project = Project { folder };
-    let read_step = |(heading, definition): &(Node, Node)| step(heading, definition, registry, &project, &mut budget);
+    let read_step = |(heading, definition): &(Node, Node)| step(heading, definition, registry, project, &mut budget);
     Ok(Document {
         steps: definitions.into_iter().map(read_step).collect::<Result<_, _>>()?,
         description: root.get("description").map_or(Ok(None), Node::parse)?,

@@ -17,7 +17,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, Reversed};
 
 use crate::base::yaml::{self, Node};
-use crate::base::{Blame, Diagnostic, Digest, folder_of};
+use crate::base::{Answer, Blame, Diagnostic, Digest, Project, Question, folder_of};
 use crate::stages::{Behaviour, Ports, Registry, Stage};
 use crate::table::Label;
 pub use document::{STAGE_KEYS, TOP_KEYS, VERSION, is_valid_name};
@@ -40,6 +40,8 @@ pub struct Workflow {
     /// A node for each step, at the step's index, and an edge for each input.
     pub graph: DiGraph<(), ()>,
     pub results: Vec<Entry>,
+    /// What reading it asked of the file system.
+    pub answers: Vec<(Question, Answer)>,
 }
 
 /// One stage of a workflow.
@@ -102,15 +104,20 @@ pub struct Entry {
 
 impl Workflow {
     pub fn load(path: &Path, overrides: &[String], registry: &Registry) -> Result<Self, Diagnostic> {
-        let text = yaml::read_text(path).map_err(|error| error.blaming(Blame::Usage))?;
-        Self::parse(path, &text, overrides, registry)
+        Self::parse(path, &Self::read_text(path)?, overrides, registry)
+    }
+
+    pub fn read_text(path: &Path) -> Result<String, Diagnostic> {
+        yaml::read_text(path).map_err(|error| error.blaming(Blame::Usage))
     }
 
     /// Checks `text` as if it were the content of `path`.
     pub fn parse(path: &Path, text: &str, overrides: &[String], registry: &Registry) -> Result<Self, Diagnostic> {
         let folder = folder_of(path).to_owned();
         let root = Node::from_yaml(&path.display().to_string(), text)?;
-        let document = document::read(&root, overrides, registry, &folder)?;
+        let project = Project::new(&folder);
+        let document = document::read(&root, overrides, registry, &project)?;
+        let answers = project.into_answers();
         let (mut steps, graph) = wiring::connect(document.steps)?;
         let flows = axes::trace(&mut steps)?;
         leaks::refuse(&steps, &flows)?;
@@ -125,6 +132,7 @@ impl Workflow {
             steps,
             graph,
             results,
+            answers,
         })
     }
 

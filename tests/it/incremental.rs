@@ -230,6 +230,8 @@ fn a_damaged_record_reruns_its_task_alone() {
     project.run();
     assert_eq!(records.len(), 1);
     fs::write(&records[0], "").unwrap();
+    // With nothing changed, no record is needed.
+    project.write("study.yaml", format!("{STUDY}# edited"));
     assert_eq!(project.run(), ran([("data", 1)]));
 }
 

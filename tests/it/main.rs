@@ -15,6 +15,7 @@ mod reading;
 mod incremental;
 mod language;
 mod publishing;
+mod receipts;
 mod remote;
 mod reviewing;
 mod scripts;

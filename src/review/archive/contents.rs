@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
 use super::{MANIFEST, MAX_BYTES, MAX_FILES, METADATA, is_plain_path};
-use crate::base::Diagnostic;
+use crate::base::{Diagnostic, git_root};
 use crate::engine::Evaluation;
 use crate::review::audit::{Audit, private_files, results_path};
 use crate::review::lock::Lock;
-use crate::store::git_root;
 
 pub struct Contents {
     /// Sorted by name.
@@ -42,7 +41,7 @@ impl Contents {
         let workflow = &*evaluation.context.workflow;
         refuse_outdated(evaluation, audit)?;
         let home = resolve(&workflow.folder)?;
-        let project = git_root(&home).map_or(Ok(home.clone()), |root| resolve(&root.join(".")))?;
+        let project = git_root(&home).map_or_else(|| home.clone(), |(root, _)| root);
         let permitted = named.iter().map(|path| resolve(path)).collect::<Result<Vec<_>, _>>()?;
         let withheld = private_files(workflow);
         let secrets: BTreeSet<PathBuf> =

@@ -76,7 +76,7 @@ impl OutsideClassifier {
             program.files.extend(files);
             candidates.push((label.join(","), params));
         }
-        let key = [program.settle(project.folder)?, json!(candidates).to_string().into_bytes()].concat();
+        let key = [program.settle(project)?, json!(candidates).to_string().into_bytes()].concat();
         Ok(Self { program, key, candidates })
     }
 

@@ -60,7 +60,7 @@ impl Command {
             name: "command".into(),
             configure: Box::new(|parameters, project| {
                 let mut program = parameters.parse::<Self>()?.program()?;
-                let key = program.settle(project.folder)?;
+                let key = program.settle(project)?;
                 Ok((Box::new(program), key))
             }),
             schema: Box::new(|| schemars::schema_for!(Self)),

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::parameter::{Parameter, Sort};
 use super::program::{Program, check_outputs, output_port, split_option};
 use crate::base::yaml::{self, Node};
-use crate::base::{Blame, Diagnostic};
+use crate::base::{Blame, Diagnostic, Project};
 use crate::stages::{Port, Ports};
 
 pub const FILE_NAME: &str = "plugin.yaml";
@@ -36,6 +36,7 @@ pub struct Manifest {
     pub parameters: Vec<Parameter>,
     /// As yet without values for the parameters.
     pub program: Program,
+    text: String,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
@@ -87,9 +88,14 @@ impl Manifest {
             varies: field::<Option<bool>>(&root, "deterministic")? == Some(false),
             learns_from_target: field(&root, "learns_from_target")?,
         };
-        program.clone().settle(project).map_err(|error| root.locate(error))?;
+        program.clone().settle(&Project::new(project)).map_err(|error| root.locate(error))?;
         let (description, parameters) = (field(&root, "description")?, parameters.collect::<Result<_, _>>()?);
-        Ok(Self { description, is_classifier, parameters, program })
+        Ok(Self { description, is_classifier, parameters, program, text })
+    }
+
+    /// All that it was read from: its text, its place, and which of its words named files.
+    pub fn as_read(&self) -> Value {
+        json!([self.text, self.program.home, self.program.argv, self.program.probe])
     }
 
     pub fn parameter(&self, name: &Node) -> Result<&Parameter, Diagnostic> {

@@ -13,7 +13,7 @@ use super::OutsideClassifier;
 use super::manifest::{FILE_NAME, Manifest};
 use super::program::Program;
 use crate::base::yaml::{self, Node};
-use crate::base::{Diagnostic, suggest};
+use crate::base::{Diagnostic, git_root, suggest};
 use crate::methods::learn::Classifier;
 use crate::stages::classify::Classify;
 use crate::stages::registry::Configured;
@@ -44,15 +44,17 @@ pub fn add_plugins(registry: &mut Registry, project: &Path) {
     };
     let plugins: Arc<Plugins> = Arc::new(homes.into_iter().map(read).collect());
     registry.change(|kind| with_classifiers(kind, plugins.clone(), learners.clone()));
-    plugins.iter().for_each(|(name, plugin)| registry.add(kind(name, plugin.clone())));
+    for (name, plugin) in plugins.iter() {
+        registry.add(kind(name, plugin.clone()));
+        registry.manifests += &json!([name, plugin.as_ref().ok().map(|manifest| manifest.as_read())]).to_string();
+    }
 }
 
 /// Each plugin's folder, as a path from `project`. They are in `plugins/` there or above, up to the git root or, outside
 /// git, one folder up. The nearest of a name counts.
 fn find(project: &Path) -> BTreeMap<String, String> {
-    let root = |project: std::path::PathBuf| project.ancestors().position(|folder| folder.join(".git").exists());
     let mut homes = BTreeMap::new();
-    for depth in 0..=project.canonicalize().ok().and_then(root).unwrap_or(1) {
+    for depth in 0..=git_root(project).map_or(1, |(_, height)| height) {
         let folder = "../".repeat(depth) + "plugins";
         for entry in fs::read_dir(project.join(&folder)).into_iter().flatten().flatten() {
             if let Ok(name) = entry.file_name().into_string()
@@ -82,7 +84,7 @@ fn kind(name: &str, plugin: Plugin) -> Kind {
             return Classify::with_plugin(&parameters.with_value(yaml::Value::Null), classifier, project);
         }
         let mut program = manifest.program(manifest.values(parameters.entries()?.iter())?)?;
-        let key = program.settle(project.folder)?;
+        let key = program.settle(project)?;
         Ok((Box::new(program), key))
     };
     Kind {

@@ -13,7 +13,7 @@ use super::FileOutput;
 use super::exchange::{Folders, Format};
 use super::process::{self, Transcript};
 use super::restore::Originals;
-use crate::base::{Blame, Cancel, Diagnostic};
+use crate::base::{Blame, Cancel, Diagnostic, Project};
 use crate::stages::{Behaviour, Input, Outputs, Port, Ports, Stage, Task};
 use crate::table::Table;
 
@@ -64,16 +64,16 @@ impl TryFrom<Value> for Timeout {
 
 impl Program {
     /// Completes the list of files with those that the arguments name, and gives the key.
-    pub fn settle(&mut self, folder: &Path) -> Result<Vec<u8>, Diagnostic> {
+    pub fn settle(&mut self, project: &Project) -> Result<Vec<u8>, Diagnostic> {
         if self.argv.first().is_none_or(String::is_empty) {
             return Err(Diagnostic::usage("`argv` is needed")
                 .about("argv")
                 .help("name the program and its arguments, as in `argv: [python3, clean.py]`"));
         }
-        self.files.extend(named_files(&self.argv, folder));
+        self.files.extend(named_files(&self.argv, project));
         self.files.sort();
         self.files.dedup();
-        Ok(json!(self).to_string().into_bytes())
+        Ok(serde_json::to_vec(self).expect("plain data"))
     }
 
     /// Runs it on what is in `folders`, then calls `collect` for the outputs.
@@ -212,30 +212,28 @@ fn expand(word: &str, places: &[(&str, &Path)]) -> OsString {
 }
 
 /// The project's files among the arguments, so that editing a script reruns it even if nobody listed it.
-fn named_files(argv: &[String], folder: &Path) -> Vec<String> {
+fn named_files(argv: &[String], project: &Project) -> Vec<String> {
     let mut files = Vec::new();
     for (at, word) in argv.iter().enumerate() {
         let mut path = Path::new(split_option(word).1).to_owned();
         if at > 0 && argv[at - 1] == "-m" {
             let package = word.split('.').next().unwrap_or_default();
-            let is_package = |marker: &str| folder.join(package).join(marker).is_file();
+            let is_package = |marker: &str| project.is_file(Path::new(package).join(marker));
             if ["__init__.py", "__main__.py"].into_iter().any(is_package) && !package.is_empty() {
                 files.push(package.to_owned());
                 continue;
             }
             let module = word.replace('.', "/") + ".py";
-            path = if folder.join(&module).is_file() { module.into() } else { path };
+            path = if project.is_file(&module) { module.into() } else { path };
         }
         if path.is_absolute() {
             // Only the script itself: a later absolute path is more often a place to write to.
-            let inside = || Some(path.canonicalize().ok()?.strip_prefix(folder.canonicalize().ok()?).ok()?.to_owned());
-            let Some(relative) = inside().filter(|_| files.is_empty()) else { continue };
+            let Some(relative) = project.place_inside(&path).filter(|_| files.is_empty()) else { continue };
             path = relative;
         }
-        let full = folder.join(&path);
         // The interpreter of a virtual environment belongs to the machine.
-        let is_interpreter = || at == 0 && full.ancestors().nth(2).is_some_and(|root| root.join("pyvenv.cfg").exists());
-        if full.is_file() && !is_interpreter() {
+        let is_interpreter = || at == 0 && project.is_file(path.with_file_name("../pyvenv.cfg"));
+        if project.is_file(&path) && !is_interpreter() {
             let parts = path.components().filter(|part| *part != Component::CurDir);
             files.push(parts.collect::<std::path::PathBuf>().to_string_lossy().into_owned());
         }

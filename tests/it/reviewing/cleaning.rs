@@ -23,7 +23,7 @@ fn gc_removes_what_is_old_and_keeps_what_is_in_use() {
     age_the_cache(&project);
     project.edit("data.csv", "1.5", "7").run();
     let before = files_below(&project.path("cache"));
-    let planned = prints(&project, &["gc", "--dry-run"], 0, &["would free", "3 other files"]);
+    let planned = prints(&project, &["gc", "--dry-run"], 0, &["would free", "4 other files"]);
     assert_eq!(files_below(&project.path("cache")), before);
     assert_eq!(prints(&project, &["gc"], 0, &[]), planned.replace("would free", "freed").replace("would keep", "kept"));
     assert!(project.run().is_empty());
@@ -55,4 +55,19 @@ fn gc_leaves_other_peoples_files_wherever_they_are() {
     assert_eq!(project.run().len(), 4);
     assert_eq!(project.read("study.lock"), lock);
     project.labbook(&["gc", "--max-size", "much"]).exits(2, &["500MB"]);
+}
+
+#[test]
+fn what_people_save_in_a_trials_folder_stays() {
+    let project = study();
+    let trial = || project.labbook(&["run", "study.yaml", "--set", "seed=2", "--json"]).succeeds().json();
+    let folder = project.path(trial()["results"].as_str().unwrap());
+    let result = files_below(&folder).pop().unwrap();
+    std::fs::write(&result, "edited").unwrap();
+    std::fs::write(folder.join("mine.csv"), "mine").unwrap();
+    trial();
+    prints(&project, &["gc", "--max-size", "0"], 0, &["kept 0 B"]);
+    let mut expected = [folder.join("mine.csv"), result.with_added_extension("orig")];
+    expected.sort();
+    assert_eq!(files_below(&folder), expected);
 }

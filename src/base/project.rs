@@ -1,0 +1,65 @@
+//! Where a workflow lives, and what reading it asked of the file system.
+
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+/// A stage looks at files only through this while it is settled, so that a later run can tell, without reading the
+/// workflow again, whether it would come out the same.
+pub struct Project<'a> {
+    /// The folder of the workflow file, which its paths are relative to.
+    pub folder: &'a Path,
+    answers: RefCell<FxHashMap<Question, Answer>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Question {
+    IsFile(PathBuf),
+    PlaceInside(PathBuf),
+}
+
+/// For [`Question::IsFile`], any path means yes.
+pub type Answer = Option<PathBuf>;
+
+impl<'a> Project<'a> {
+    pub fn new(folder: &'a Path) -> Self {
+        Self { folder, answers: RefCell::default() }
+    }
+
+    pub fn is_file(&self, path: impl Into<PathBuf>) -> bool {
+        self.ask(Question::IsFile(path.into())).is_some()
+    }
+
+    /// An absolute path as a path from the folder, if it leads to something below that.
+    pub fn place_inside(&self, path: &Path) -> Option<PathBuf> {
+        self.ask(Question::PlaceInside(path.to_owned()))
+    }
+
+    fn ask(&self, question: Question) -> Answer {
+        self.answers.borrow_mut().entry(question).or_insert_with_key(|question| question.answer(self.folder)).clone()
+    }
+
+    pub fn into_answers(self) -> Vec<(Question, Answer)> {
+        self.answers.into_inner().into_iter().collect()
+    }
+}
+
+impl Question {
+    pub fn answer(&self, folder: &Path) -> Answer {
+        match self {
+            Self::IsFile(path) => folder.join(path).is_file().then(PathBuf::new),
+            Self::PlaceInside(path) => {
+                Some(path.canonicalize().ok()?.strip_prefix(folder.canonicalize().ok()?).ok()?.to_owned())
+            }
+        }
+    }
+}
+
+/// The root of the git work tree that holds `folder`, as an absolute path, and how many folders up it is.
+pub fn git_root(folder: &Path) -> Option<(PathBuf, usize)> {
+    let folder = folder.canonicalize().ok()?;
+    let (height, root) = folder.ancestors().enumerate().find(|(_, ancestor)| ancestor.join(".git").exists())?;
+    Some((root.to_owned(), height))
+}
