@@ -11,7 +11,7 @@ from pathlib import Path
 from harness import table, tools
 from harness.bench import Bench, Cases
 from harness.process import Failed, measure
-from suites import cores, engine, filters, fits, protocol, reading, rules, scale, wrappers
+from suites import cores, engine, filters, fits, protocol, reading, rules, scale, stages, wrappers
 
 PAGE = tools.REPOSITORY / "docs/performance.md"
 SUITES: dict[str, Callable[[Bench], Cases]] = {
@@ -20,6 +20,7 @@ SUITES: dict[str, Callable[[Bench], Cases]] = {
     "filters": filters.cases,
     "fits": fits.cases,
     "rules": rules.cases,
+    "stages": stages.cases,
     "reading": reading.cases,
     "engine": engine.cases,
     "cores": cores.cases,

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -62,11 +61,16 @@ class Study:
     def run(self, *options: str, jobs: int = 1) -> Usage:
         return self.labbook("run", "--json", "--jobs", str(jobs), *options)
 
+    def clear(self) -> None:
+        """Moves aside what runs left. On ext4, deleting many files slows the making of the next ones."""
+        aside = Path(tempfile.mkdtemp(dir=self.folder))
+        for name in ("cache", "results", "study.lock"):
+            if (self.folder / name).exists():
+                (self.folder / name).rename(aside / name)
+
     def cold(self, *options: str, jobs: int = 1) -> Usage:
         def once() -> Usage:
-            for name in ("cache", "results"):
-                shutil.rmtree(self.folder / name, ignore_errors=True)
-            (self.folder / "study.lock").unlink(missing_ok=True)
+            self.clear()
             return self.run(*options, jobs=jobs)
 
         return median_run(once)

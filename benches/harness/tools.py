@@ -17,6 +17,7 @@ TOOLS = Path(os.environ.get("LABBOOK_TOOLS", REPOSITORY / "target" / "tools")).r
 # The arguments of each `pip install`. Together these would resolve to old versions.
 ENVIRONMENTS = {
     "science": [["scikit-learn==1.9.1", "pyarrow"]],
+    "tables": [["polars", "scipy", "moocore"]],
     "intelex": [["scikit-learn-intelex", "pyarrow"]],
     # Its own pin excludes NumPy 2, on which it finds the same rules twice as fast.
     "action-rules": [["numpy>=2", "pandas<3", "click"], ["--no-deps", "action-rules==2.1.2"]],

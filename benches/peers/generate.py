@@ -84,6 +84,38 @@ def mixed_csv(folder: Path, megabytes: int) -> None:
             csv.write_csv(pa.table(columns), file, options)
 
 
+def text_csv(folder: Path, megabytes: int) -> None:
+    """An identifier, a time, a name and a comment, nearly all of them distinct."""
+    random = np.random.default_rng(1)
+    letters = np.array(list("abcdefghijklmnopqrstuvwxyz"))
+    words = np.array(["".join(random.choice(letters, length)) for length in random.integers(4, 10, size=5000)])
+    rows = 6000 * megabytes
+    columns = {
+        "id": ["u" + random.bytes(16).hex() for _ in range(rows)],
+        "time": random.integers(1_500_000_000, 1_600_000_000, size=rows).astype("datetime64[s]"),
+        "name": [" ".join(pair) for pair in random.choice(words, (rows, 2))],
+        "comment": [", ".join(some) for some in random.choice(words, (rows, 11))],
+    }
+    csv.write_csv(pa.table(columns), folder / "table.csv")
+
+
+def scores(folder: Path, treatments: int, blocks: int) -> None:
+    """Three measures of each treatment in each block."""
+    treatment, block = np.indices((treatments, blocks)).reshape(2, -1)
+    measures = {f"x{i}": np.random.default_rng(i).random(treatments * blocks) for i in range(3)}
+    parquet.write_table(pa.table({"treatment": treatment, "block": block, **measures}), folder / "table.parquet")
+
+
+def distances(folder: Path, clients: int) -> None:
+    """Between every two of so many points in a cube."""
+    points, names = np.random.default_rng(1).random((clients, 3)), pa.array([f"k{i:05}" for i in range(clients)])
+    a, b = np.triu_indices(clients, 1)
+    table = pa.table(
+        {"a": names.take(a), "b": names.take(b), "distance": np.linalg.norm(points[a] - points[b], axis=1)}
+    )
+    parquet.write_table(table, folder / "table.parquet")
+
+
 if __name__ == "__main__":
     request = json.loads(sys.argv[1])
     globals()[request.pop("kind")](Path(request.pop("folder")), **request)

@@ -1,12 +1,17 @@
 """Elapsed time on two cores against one. It means something only on a machine that is otherwise idle."""
 
+import os
+import statistics
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from harness import inputs
 from harness.bench import Bench, Cases, Stages, read, stage
 from harness.table import Check, Row, Seconds
 from suites import fits, scale
+
+ROUNDS = 3
 
 
 def cases(bench: Bench) -> Cases:
@@ -30,9 +35,23 @@ def search(generations: int) -> Stages:
 
 def compare(bench: Bench, title: str, make_stages: Callable[[], Stages]) -> Iterator[Row]:
     stages = make_stages()
-    walls, locks = [], []
+    walls: dict[int, list[float]] = {1: [], 2: []}
+    locks = set()
     with bench.study(stages, list(stages)[-1:]) as study:
-        for jobs in (1, 2):
-            walls.append(Seconds(study.cold(jobs=jobs).wall))
-            locks.append((study.folder / "study.lock").read_bytes())
-    yield Row(title, walls[1], "one core", walls[0], 1.8, Check(locks[0] == locks[1], "same lock"))
+        for cores in [1, 2] * ROUNDS:
+            with confined(cores):
+                walls[cores].append(study.cold(jobs=cores).wall)
+            locks.add((study.folder / "study.lock").read_bytes())
+    one, two = (Seconds(statistics.median(times)) for times in walls.values())
+    yield Row(title, two, "one core", one, 1.8, Check(len(locks) == 1, "same lock"))
+
+
+@contextmanager
+def confined(cores: int) -> Iterator[None]:
+    """With `--jobs 1` alone, the coordinator would still have a second core to itself."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[:cores])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)

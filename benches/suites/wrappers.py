@@ -51,6 +51,15 @@ TABLES = [
         partial(inputs.arff, 1000, 200, classes=2, informative=3),
         ("greedy",),
     ),
+    # No tuning is done on these two.
+    Table("credit-g (1,000 × 20, mixed, 2 classes)", 1000, partial(inputs.uci, "credit-g"), ("best_first",)),
+    Table(
+        "generated (500 × 100, gaps, 7 classes)",
+        500,
+        partial(inputs.arff, 500, 100, classes=7, informative=6, missing=0.02),
+        ("greedy",),
+        gaps=True,
+    ),
 ]
 
 
