@@ -150,8 +150,10 @@ fn uselessness(values: &Values, rows: &[u32]) -> Option<&'static str> {
 }
 
 fn variance(numbers: &[f64], rows: &[u32]) -> f64 {
-    let (mean, known) = (fill::mean(numbers, rows), fill::known(numbers, rows));
-    known.clone().map(|number| (number - mean) * (number - mean)).sum::<f64>() / (known.count() as f64 - 1.0)
+    let mean = fill::mean(numbers, rows);
+    let add = |(squares, count), number| (squares + (number - mean) * (number - mean), count + 1.0);
+    let (squares, count): (f64, f64) = fill::known(numbers, rows).fold((0.0, 0.0), add);
+    squares / (count - 1.0)
 }
 
 fn matching_rows(table: &Table, conditions: &BTreeMap<String, Vec<Option<String>>>) -> Result<Vec<u32>, Diagnostic> {

@@ -42,8 +42,7 @@ impl Stage for Frequency {
         if let Some(among) = task.input("among") {
             table = matching(&table, &task.stack(among)?, task.over)?;
         }
-        let cells = table.groups(task.over.iter().map(String::as_str).chain(["column"]))?;
-        if let Some(cell) = cells.first_repeated() {
+        if let Some((cells, cell)) = table.repeated_group(task.over.iter().map(String::as_str).chain(["column"]))? {
             return Err(Diagnostic::failure(format!("{} rows have {}", cells.rows[cell].len(), cells.describe(cell)))
                 .help("name in `over` everything that tells the selections apart"));
         }

@@ -67,8 +67,7 @@ pub(super) fn averaged_groups(
     keys: &[String],
     average: &[String],
 ) -> Result<Groups, Diagnostic> {
-    let cells = table.groups(keys.iter().chain(average))?;
-    if let Some(cell) = cells.first_repeated() {
+    if let Some((cells, cell)) = table.repeated_group(keys.iter().chain(average))? {
         let rows = &cells.rows[cell];
         let differs = |column: &&Column| column.cell(rows[0] as usize) != column.cell(rows[1] as usize);
         let candidates: Vec<String> = table.columns().iter().filter(differs).map(|c| format!("`{}`", c.name)).collect();

@@ -166,16 +166,23 @@ impl Values {
     /// Any column as codes and levels. Numbers and booleans are in ascending order, texts in order of appearance.
     pub fn as_categories(&self) -> (ScalarBuffer<u32>, Arc<[String]>) {
         fn encode<T: Copy + Eq + std::hash::Hash>(
-            values: impl Iterator<Item = Option<T>> + Clone,
+            values: impl Iterator<Item = Option<T>>,
             order: impl Fn(&T, &T) -> std::cmp::Ordering,
             name: impl Fn(T) -> String,
         ) -> (ScalarBuffer<u32>, Arc<[String]>) {
-            let mut code_of = FxHashMap::default();
-            let mut levels: Vec<T> = values.clone().flatten().filter(|&v| code_of.insert(v, 0).is_none()).collect();
-            levels.sort_by(order);
-            code_of.extend(levels.iter().copied().zip(0u32..));
-            let codes = values.map(|value| value.map_or(MISSING, |value| code_of[&value])).collect();
-            (codes, levels.into_iter().map(name).collect())
+            let (mut seen, mut levels) = (FxHashMap::default(), Vec::new());
+            let mut by_appearance = |value| {
+                *seen.entry(value).or_insert_with(|| {
+                    levels.push((value, levels.len()));
+                    levels.len() as u32 - 1
+                })
+            };
+            let mut codes: Vec<u32> = values.map(|value| value.map_or(MISSING, &mut by_appearance)).collect();
+            levels.sort_by(|(a, _), (b, _)| order(a, b));
+            let mut recoded = vec![0; levels.len()];
+            (0..).zip(&levels).for_each(|(code, &(_, appearance))| recoded[appearance] = code);
+            codes.iter_mut().for_each(|code| *code = recoded.get(*code as usize).copied().unwrap_or(MISSING));
+            (codes.into(), levels.into_iter().map(|(value, _)| name(value)).collect())
         }
         match self {
             Self::Category { codes, levels } => (codes.clone(), levels.clone()),

@@ -20,27 +20,45 @@ pub struct Groups {
 impl Table {
     /// With no names, all rows form one group.
     pub fn groups<S: AsRef<str>>(&self, names: impl IntoIterator<Item = S>) -> Result<Groups, Diagnostic> {
-        let mut columns: Vec<&Column> = Vec::new();
-        let mut of_row = vec![0; self.rows()];
-        for name in names {
-            let column = self.column(name.as_ref())?;
-            if columns.iter().any(|earlier| earlier.name == column.name) {
-                continue;
-            }
-            columns.push(column);
-            let mut refined = FxHashMap::default();
-            for (group, &code) in of_row.iter_mut().zip(&column.values.as_categories().0) {
-                let next = refined.len() as u32;
-                *group = *refined.entry((*group, code)).or_insert(next);
-            }
-        }
-        let mut rows = vec![Vec::new(); of_row.iter().max().map_or(0, |&last| last as usize + 1)];
+        let (columns, of_row, count) = self.group_numbers(names)?;
+        let mut sizes = vec![0; count];
+        of_row.iter().for_each(|&group| sizes[group as usize] += 1);
+        let mut rows: Vec<Vec<u32>> = sizes.into_iter().map(Vec::with_capacity).collect();
         for (row, &group) in (0..).zip(&of_row) {
             rows[group as usize].push(row);
         }
         let firsts: Vec<u32> = rows.iter().map(|rows| rows[0]).collect();
         let keys = columns.iter().map(|column| Column::new(&column.name, column.values.take(&firsts))).collect();
         Ok(Groups { of_row, rows, keys })
+    }
+
+    /// The groups and the first that has more than one row, if any has.
+    pub fn repeated_group<S: AsRef<str>>(
+        &self,
+        names: impl IntoIterator<Item = S> + Clone,
+    ) -> Result<Option<(Groups, usize)>, Diagnostic> {
+        if self.group_numbers(names.clone())?.2 == self.rows() {
+            return Ok(None);
+        }
+        let groups = self.groups(names)?;
+        Ok(groups.rows.iter().position(|rows| rows.len() > 1).map(|first| (groups, first)))
+    }
+
+    /// The distinct columns of these names, each row's group, and how many groups there are.
+    fn group_numbers<S: AsRef<str>>(
+        &self,
+        names: impl IntoIterator<Item = S>,
+    ) -> Result<(Vec<&Column>, Vec<u32>, usize), Diagnostic> {
+        let (mut columns, mut of_row, mut count) = (Vec::<&Column>::new(), vec![0; self.rows()], self.rows().min(1));
+        for name in names {
+            let column = self.column(name.as_ref())?;
+            if columns.iter().all(|earlier| earlier.name != column.name) {
+                columns.push(column);
+                let (codes, levels) = column.values.as_categories();
+                count = refine(&mut of_row, count, &codes, levels.len());
+            }
+        }
+        Ok((columns, of_row, count))
     }
 
     /// These rows as a table that owes nothing to the others, so that editing those leaves its digest alone: the rows
@@ -61,6 +79,22 @@ impl Table {
     }
 }
 
+/// Splits so many `groups` by `codes`, and tells how many that makes.
+fn refine(of_row: &mut [u32], groups: usize, codes: &[u32], levels: usize) -> usize {
+    let (width, mut count) = (levels + 1, 0);
+    let mut listed = vec![MISSING; if groups * width <= 4 * codes.len() { groups * width } else { 0 }];
+    let mut hashed = FxHashMap::default();
+    for (group, &code) in of_row.iter_mut().zip(codes) {
+        let pair = *group as usize * width + levels.min(code as usize);
+        let number = listed.get_mut(pair).unwrap_or_else(|| hashed.entry(pair).or_insert(MISSING));
+        if *number == MISSING {
+            (*number, count) = (count, count + 1);
+        }
+        *group = *number;
+    }
+    count as usize
+}
+
 /// An order for names that does not depend on where they stood: numbers by value, then texts by their bytes.
 pub fn by_name(a: &str, b: &str) -> std::cmp::Ordering {
     let number = |name: &str| name.parse().ok().filter(|number: &f64| number.is_finite()).unwrap_or(f64::INFINITY);
@@ -74,11 +108,6 @@ impl Groups {
 
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()
-    }
-
-    /// The first group that has more than one row.
-    pub fn first_repeated(&self) -> Option<usize> {
-        self.rows.iter().position(|rows| rows.len() > 1)
     }
 
     /// A group's values, comparable with those of another table whatever the columns' types.

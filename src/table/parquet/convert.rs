@@ -1,5 +1,7 @@
 //! Arrow's many types as the five that a table has.
 
+use std::cell::LazyCell;
+
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, Float64Array, Int64Array, LargeStringArray};
@@ -79,21 +81,25 @@ fn values(name: &str, array: ArrayRef, declared: Option<&[String]>) -> Result<Va
             None => Values::Text(array.as_string().clone()),
             Some(declared) => Levels::new(declared).encode(array.as_string()),
         },
-        DataType::Dictionary(..) => {
-            let dictionary = array.as_dictionary::<Int32Type>();
-            let mut levels = Levels::new(declared.unwrap_or_default());
-            let names = dictionary.values().as_string::<i32>();
-            // The decoder pads the dictionary with an empty text where cells are null.
-            let used = dictionary.occupancy();
-            let code = |(at, name): (usize, Option<&str>)| {
-                name.filter(|name| used.value(at) || !name.is_empty()).map_or(MISSING, |name| levels.code(name))
-            };
-            let recoded: Vec<u32> = names.iter().enumerate().map(code).collect();
-            let codes = dictionary.keys().iter().map(|key| key.map_or(MISSING, |key| recoded[key as usize]));
-            Values::Category { codes: codes.collect::<Vec<_>>().into(), levels: levels.finish() }
-        }
+        DataType::Dictionary(..) => category(&[array], declared.unwrap_or_default()),
         other => return Err(unsupported(name, other)),
     })
+}
+
+/// Pieces of a dictionary column as one category, with the `declared` levels first.
+pub fn category(pieces: &[ArrayRef], declared: &[String]) -> Values {
+    let mut levels = Levels::new(declared);
+    let mut codes = Vec::with_capacity(pieces.iter().map(|piece| piece.len()).sum());
+    for dictionary in pieces.iter().map(AsArray::as_dictionary::<Int32Type>) {
+        // The decoder pads the dictionary with an empty text where cells are null.
+        let used = LazyCell::new(|| dictionary.occupancy());
+        let code = |(at, name): (usize, Option<&str>)| {
+            name.filter(|name| !name.is_empty() || used.value(at)).map_or(MISSING, |name| levels.code(name))
+        };
+        let recoded: Vec<u32> = dictionary.values().as_string::<i32>().iter().enumerate().map(code).collect();
+        codes.extend(dictionary.keys().iter().map(|key| key.map_or(MISSING, |key| recoded[key as usize])));
+    }
+    Values::Category { codes: codes.into(), levels: levels.finish() }
 }
 
 fn with_nan_for_null(array: Float64Array) -> Values {

@@ -8,7 +8,9 @@ use arrow_array::{ArrayRef, new_empty_array};
 use arrow_schema::{DataType, Field, Schema};
 use bytes::Bytes;
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
+};
 use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::ParquetMetaData;
@@ -83,18 +85,30 @@ fn decode(bytes: &Bytes, footer: ArrowReaderMetadata, wanted: &dyn Fn(&str) -> b
     // Each job's reader takes time in proportion to all the columns, so a wide file gets few jobs.
     let per_job = columns_per_job(rows).max(chosen.len() / 256);
     let jobs = chosen.par_chunks(per_job).map(|chosen| {
-        let arrays = guard::decode("Parquet", || arrays(bytes, &footer, chosen, rows))?;
-        let column = |(&at, array): (&usize, ArrayRef)| {
-            let (name, hint) = (fields[at].name(), hints.get(fields[at].name()));
-            let levels = match hint.and_then(|hint| hint.levels.as_deref()) {
-                None if rows > 0 && matches!(array.data_type(), DataType::Dictionary(..)) => {
+        let hint = |at: usize| hints.get(fields[at].name());
+        let is_factor = |at: usize| rows > 0 && matches!(fields[at].data_type(), DataType::Dictionary(..));
+        let own_levels = |at: usize| hint(at).and_then(|hint| hint.levels.as_deref()).filter(|_| is_factor(at));
+        let (own, others): (Vec<usize>, Vec<usize>) = chosen.iter().partition(|&&at| own_levels(at).is_some());
+        // A batch across row groups would have its strings spelled out and hashed again.
+        let group_rows = footer.metadata().row_groups().first().map_or(0, |group| group.num_rows() as usize);
+        let mut own = guard::decode("Parquet", || batches(bytes, &footer, &own, group_rows.max(1024)))?.into_iter();
+        let mut others = guard::decode("Parquet", || whole(bytes, &footer, &others, rows))?.into_iter();
+        let column = |&at: &usize| {
+            let (name, role) = (fields[at].name(), hint(at).and_then(|hint| hint.role));
+            if let Some(levels) = own_levels(at) {
+                let values = convert::category(&own.next().unwrap_or_default(), levels);
+                return Ok(Column { name: name.clone(), role, values });
+            }
+            let levels = match hint(at).and_then(|hint| hint.levels.as_deref()) {
+                None if is_factor(at) => {
                     Some(guard::decode("Parquet", || first_dictionary(bytes, &footer, at))?.into())
                 }
                 hinted => hinted.map(Cow::from),
             };
-            convert::column(name, array, hint.and_then(|hint| hint.role), levels.as_deref())
+            let array = others.next().unwrap_or_else(|| new_empty_array(fields[at].data_type()));
+            convert::column(name, array, role, levels.as_deref())
         };
-        chosen.iter().zip(arrays).map(column).collect::<Result<Vec<Column>, _>>()
+        chosen.iter().map(column).collect::<Result<Vec<Column>, Diagnostic>>()
     });
     let columns = jobs.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>, _>>()?;
     let table = Table { rows, ..Table::default() }.with_columns(columns.into_iter().flatten().collect())?;
@@ -124,36 +138,51 @@ fn with_decoding_types(footer: ArrowReaderMetadata, hints: &Hints) -> Result<Arr
     guard::decode("Parquet", || ArrowReaderMetadata::try_new(footer.metadata().clone(), options))
 }
 
-/// The `chosen` columns, each as one array.
-fn arrays(
+/// The first `rows` of the `chosen` columns, each as one array; none if there are no rows.
+fn whole(
     bytes: &Bytes,
     footer: &ArrowReaderMetadata,
     chosen: &[usize],
     rows: usize,
 ) -> Result<Vec<ArrayRef>, ParquetError> {
-    if rows == 0 {
-        return Ok(chosen.iter().map(|&at| new_empty_array(footer.schema().field(at).data_type())).collect());
+    if rows == 0 || chosen.is_empty() {
+        return Ok(Vec::new());
     }
-    first_rows(bytes, footer, chosen, rows)
+    let batch = reader(bytes, footer, chosen, rows)?.next();
+    Ok(batch.ok_or_else(|| ParquetError::EOF("rows are missing".to_owned()))??.into_parts().1)
 }
 
-fn first_rows(
+/// The `chosen` columns, each in pieces of so many `rows`.
+fn batches(
     bytes: &Bytes,
     footer: &ArrowReaderMetadata,
     chosen: &[usize],
     rows: usize,
-) -> Result<Vec<ArrayRef>, ParquetError> {
-    let mut batches = ParquetRecordBatchReaderBuilder::new_with_metadata(bytes.clone(), footer.clone())
+) -> Result<Vec<Vec<ArrayRef>>, ParquetError> {
+    let mut columns = vec![Vec::new(); chosen.len()];
+    if !chosen.is_empty() {
+        for batch in reader(bytes, footer, chosen, rows)? {
+            columns.iter_mut().zip(batch?.into_parts().1).for_each(|(pieces, piece)| pieces.push(piece));
+        }
+    }
+    Ok(columns)
+}
+
+fn reader(
+    bytes: &Bytes,
+    footer: &ArrowReaderMetadata,
+    chosen: &[usize],
+    rows: usize,
+) -> Result<ParquetRecordBatchReader, ParquetError> {
+    ParquetRecordBatchReaderBuilder::new_with_metadata(bytes.clone(), footer.clone())
         .with_projection(ProjectionMask::roots(footer.parquet_schema(), chosen.iter().copied()))
         .with_batch_size(rows)
-        .build()?;
-    let batch = batches.next().ok_or_else(|| ParquetError::EOF("rows are missing".to_owned()))??;
-    Ok(batch.into_parts().1)
+        .build()
 }
 
 /// The levels of a factor in their order, which the decoder forgets when it joins row groups.
 fn first_dictionary(bytes: &Bytes, footer: &ArrowReaderMetadata, at: usize) -> Result<Vec<String>, ParquetError> {
-    let first = first_rows(bytes, footer, &[at], 1)?;
+    let first = whole(bytes, footer, &[at], 1)?;
     let levels = first[0].as_any_dictionary().values().as_string::<i32>().iter().flatten();
     Ok(levels.filter(|level| !level.is_empty()).map(str::to_owned).collect())
 }

@@ -14,7 +14,9 @@ pub fn band(cuts: &[f64], value: f64) -> u32 {
 
 /// Cuts the range of the known `values` into `bins` bands of one width.
 pub fn equal_width(values: impl Iterator<Item = f64>, bins: usize) -> Vec<f64> {
-    let (low, high) = values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), v| (low.min(v), high.max(v)));
+    // Plain comparisons pass over NaN too, and are quicker than `min` and `max`.
+    let widen = |(low, high), v: f64| (if v < low { v } else { low }, if v > high { v } else { high });
+    let (low, high) = values.fold((f64::INFINITY, f64::NEG_INFINITY), widen);
     // Halving first is exact, and keeps the widest range finite.
     let half_width = (high / 2.0 - low / 2.0) / bins as f64;
     let cuts = (1..bins).map(|bin| (low / 2.0 + half_width * bin as f64) * 2.0);
