@@ -39,14 +39,15 @@ class Pipeline:
         cold = self.run()
         time.sleep(3)
         unchanged = median_run(self.run)
+        middle = self.tasks // 2
         edits = iter(range(self.tasks, 2 * self.tasks))
 
         def edited() -> Usage:
             value = next(edits)
             time.sleep(0.05)
-            self.write(0, value)
+            self.write(middle, value)
             usage = self.run()
-            if self.values() != [*range(1, self.tasks), value]:
+            if self.values() != [*range(middle), *range(middle + 1, self.tasks), value]:
                 raise Failed(f"{self.gathered} does not hold the inputs' values")
             return usage
 

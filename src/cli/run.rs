@@ -9,7 +9,7 @@ use super::summary::{StageSummary, Summary};
 use super::{Exit, terminal};
 use crate::base::{Diagnostic, folder_of};
 use crate::engine::slurm::{self, Slurm};
-use crate::engine::{Evaluation, Files, Options, Session};
+use crate::engine::{Evaluation, Options, Session};
 use crate::review::lock::Lock;
 use crate::review::publish::{Published, publish};
 use crate::review::receipt::Receipt;
@@ -62,15 +62,12 @@ impl Run {
 
         let store = self.engine.cache.store(folder);
         let receipt = set.is_empty().then(|| Receipt::new(&store, path, &text, &registry));
-        let hashed = match receipt.as_ref().map(|receipt| receipt.check::<Summary>(self.stages.is_empty())) {
-            Some(Ok(summary)) => {
-                let summary = summary.repeated();
-                summary.stages.iter().filter_map(StageSummary::narration).for_each(terminal::say);
-                return summary.tell(self.json, Exit::Done, started.elapsed()).map(|()| Exit::Done);
-            }
-            Some(Err(hashed)) => hashed,
-            None => Files::new(folder),
-        };
+        if let Some(summary) = receipt.as_ref().filter(|_| self.stages.is_empty()).and_then(Receipt::check) {
+            let summary = Summary::repeated(summary);
+            summary.stages.iter().filter_map(StageSummary::narration).for_each(terminal::say);
+            return summary.tell(self.json, Exit::Done, started.elapsed()).map(|()| Exit::Done);
+        }
+        receipt.iter().for_each(Receipt::void);
 
         let workflow = Workflow::parse(path, &text, set, &registry)?;
         let targets =
@@ -79,7 +76,7 @@ impl Run {
             Lock::check_replaceable(&Lock::path(&workflow))?;
         }
         let session = self.remote.attach(self.engine.session(workflow, Options { targets, ..options }))?;
-        let (evaluation, published, exit) = self.bring_up_to_date(&session, hashed)?;
+        let (evaluation, published, exit) = self.bring_up_to_date(&session)?;
 
         let summary = Summary::of(&evaluation, published.as_ref());
         if let Some((receipt, published)) = receipt.zip(published) {
@@ -102,11 +99,7 @@ impl Run {
         Ok(options)
     }
 
-    fn bring_up_to_date(
-        &self,
-        session: &Session,
-        hashed: Files,
-    ) -> Result<(Evaluation, Option<Published>, Exit), Diagnostic> {
+    fn bring_up_to_date(&self, session: &Session) -> Result<(Evaluation, Option<Published>, Exit), Diagnostic> {
         // A refusal to publish still ends with the counts. Only a lost table is the session's to mend.
         let finish = |evaluation: &Evaluation| {
             let losses = session.store.losses();
@@ -115,7 +108,7 @@ impl Run {
                 published => Ok(published),
             }
         };
-        let (evaluation, published) = session.evaluate_with(hashed, &mut Display::narrating(), finish)?;
+        let (evaluation, published) = session.evaluate(&mut Display::narrating(), finish)?;
         let exit = match &published {
             Some(Ok(_)) => Exit::Done,
             Some(Err(error)) => terminal::report(error),

@@ -4,6 +4,7 @@
 
 use std::fs;
 use std::io::{self, Read};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
@@ -49,15 +50,11 @@ struct Stamp {
 }
 
 impl Files {
-    /// None yet, of the workflows in `folder`.
-    pub fn new(folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), snapshots: FxHashMap::default() }
-    }
-
-    /// Hashes those files of the `needed` steps that are not hashed yet.
-    pub fn survey(mut self, workflow: &Workflow, needed: &[bool]) -> Self {
-        let snapshots = &mut self.snapshots;
+    /// Hashes the files of the `needed` steps.
+    pub fn survey(workflow: &Workflow, needed: &[bool]) -> Self {
+        let mut snapshots: FxHashMap<String, Result<Snapshot, Diagnostic>> = FxHashMap::default();
         for (step, _) in workflow.steps.iter().zip(needed).filter(|(_, needed)| **needed) {
+            snapshots.reserve(step.variants.len() * step.variants[0].behaviour.files.len());
             for variant in &step.variants {
                 let as_text = !variant.behaviour.is_source;
                 for path in &variant.behaviour.files {
@@ -73,32 +70,16 @@ impl Files {
                 }
             }
         }
-        self
+        Self { folder: workflow.folder.clone(), snapshots }
     }
 
-    /// The paths that were hashed as text too, and the others.
-    pub fn paths(&self) -> (Vec<String>, Vec<String>) {
-        let mut paths: Vec<String> = self.snapshots.keys().cloned().collect();
-        // Neighbours in a folder are quicker to open one after the other.
-        paths.sort_unstable();
-        paths.into_iter().partition(|path| self.get(path).is_ok_and(|snapshot| snapshot.text_digest.is_some()))
-    }
-
-    /// Hashes what [`Self::paths`] listed in an earlier run, and gives their [`Self::digest`].
-    pub fn take(&mut self, texts: &[String], others: &[String]) -> Option<Digest> {
-        self.snapshots.reserve(texts.len() + others.len());
-        for (paths, as_text) in [(texts, true), (others, false)] {
-            for path in paths {
-                self.snapshots.insert(path.clone(), Ok(Snapshot::take(&self.folder.join(path), as_text).ok()?));
-            }
-        }
-        self.digest(texts, others)
-    }
-
-    /// One digest for these files, if all could be read.
-    pub fn digest(&self, texts: &[String], others: &[String]) -> Option<Digest> {
-        let digests = texts.iter().chain(others).map(|path| self.get(path).ok().map(|file| *file.digest.as_bytes()));
-        Some(Digest::of(digests.collect::<Option<Vec<_>>>()?.as_flattened()))
+    /// Each path with its digest, in the order of the paths, if all could be read.
+    pub fn digests(&self) -> Option<Vec<(&str, Digest)>> {
+        let digests =
+            self.snapshots.iter().map(|(path, snapshot)| Some((path.as_str(), snapshot.as_ref().ok()?.digest)));
+        let mut digests: Vec<_> = digests.collect::<Option<_>>()?;
+        digests.sort_unstable();
+        Some(digests)
     }
 
     /// Fails on the first file that is not there, without reading any.
@@ -157,6 +138,18 @@ fn unreadable(folder: &Path, path: &str, cause: io::Error) -> Diagnostic {
 }
 
 impl Snapshot {
+    /// Only the `digest` that a snapshot would have. A file that fits in `buffer` costs little but its reading.
+    pub fn digest_of(path: &Path, buffer: &mut [u8]) -> Option<Digest> {
+        let mut read_small = || {
+            let (mut file, mut length) = (open_at_once(path).ok()?, 0);
+            while let more @ 1.. = file.read(&mut buffer[length..]).ok()? {
+                length += more;
+            }
+            (length < buffer.len()).then(|| Digest::of(&buffer[..length]))
+        };
+        read_small().or_else(|| Some(Self::take(path, false).ok()?.digest))
+    }
+
     fn take(path: &Path, as_text: bool) -> io::Result<Self> {
         let now = SystemTime::now();
         let is_recent = |stamp: &Stamp| stamp.written.is_none_or(|written| written + CLOCK_GRAIN > now);
@@ -198,13 +191,14 @@ impl Snapshot {
 
 /// `None` for a folder, and for anything that [`list`] will explain.
 fn open_regular(path: &Path) -> Option<(fs::File, Stamp)> {
-    let mut options = fs::File::options();
-    // A named pipe would otherwise wait for its writer.
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
-    let file = options.read(true).open(path).ok()?;
+    let file = open_at_once(path).ok()?;
     let metadata = file.metadata().ok().filter(fs::Metadata::is_file)?;
     Some((file, Stamp::of(&metadata)))
+}
+
+/// A named pipe would otherwise wait for its writer.
+fn open_at_once(path: &Path) -> io::Result<fs::File> {
+    fs::File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)
 }
 
 impl Stamp {
@@ -239,14 +233,7 @@ fn list(path: &Path) -> io::Result<(Vec<PathBuf>, Vec<Stamp>)> {
 }
 
 /// The change time, which unlike the modification time cannot be set back.
-#[cfg(unix)]
 fn last_write(metadata: &fs::Metadata) -> Option<SystemTime> {
-    use std::os::unix::fs::MetadataExt;
     SystemTime::UNIX_EPOCH
         .checked_add(Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec().try_into().ok()?))
-}
-
-#[cfg(not(unix))]
-fn last_write(metadata: &fs::Metadata) -> Option<SystemTime> {
-    metadata.modified().ok()
 }

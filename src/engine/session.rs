@@ -98,16 +98,6 @@ impl Session {
     pub fn evaluate<T>(
         &self,
         observer: &mut dyn Observer,
-        finish: impl FnMut(&Evaluation) -> Result<T, Diagnostic>,
-    ) -> Result<(Evaluation, T), Diagnostic> {
-        self.evaluate_with(Files::new(&self.workflow.folder), observer, finish)
-    }
-
-    /// As [`Self::evaluate`], when some of the workflow's files have just been hashed.
-    pub fn evaluate_with<T>(
-        &self,
-        mut hashed: Files,
-        observer: &mut dyn Observer,
         mut finish: impl FnMut(&Evaluation) -> Result<T, Diagnostic>,
     ) -> Result<(Evaluation, T), Diagnostic> {
         let (workflow, options) = (&self.workflow, &self.options);
@@ -124,7 +114,7 @@ impl Session {
         let mut passes = 0;
         loop {
             passes += 1;
-            let files = std::mem::replace(&mut hashed, Files::new(&workflow.folder)).survey(workflow, &needed);
+            let files = Files::survey(workflow, &needed);
             if let Some(error) = files.first_error().filter(|_| !options.allow_missing_files) {
                 return Err(error.clone());
             }

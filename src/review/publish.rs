@@ -63,7 +63,8 @@ pub fn publish(evaluation: &Evaluation, accept: bool) -> Result<Published, Diagn
         let results = lock.results().into_iter().map(|(name, digest)| (folder.join(name), digest));
         results.chain([(path.clone(), Digest::of(text))]).collect()
     };
-    if let Some(text) = (on_disk.len() == entries.len()).then(|| lock.render()).filter(|text| is_written(text)) {
+    let may_be_current = on_disk.len() == entries.len() && evaluation.counts().ran == 0;
+    if let Some(text) = may_be_current.then(|| lock.render()).filter(|text| is_written(text)) {
         return Ok(Published { files: files(&lock, &text), ..published });
     }
 

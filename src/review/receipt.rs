@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 
 use super::publish::Published;
 use crate::base::{Answer, BUILD, Digest, Hasher, Question, folder_of};
-use crate::engine::{Evaluation, Files, StepState};
+use crate::engine::{Evaluation, Snapshot, StepState};
 use crate::stages::Registry;
 use crate::store::Store;
 
@@ -44,10 +44,8 @@ struct Content<T> {
     records: Digest,
     published: Vec<(PathBuf, Digest)>,
     answers: Vec<(Question, Answer)>,
-    /// The files that stages read: those that the lock needs as text too, and the others.
-    texts: Vec<String>,
-    sources: Vec<String>,
-    files: Digest,
+    /// The files that stages read.
+    files: Vec<(String, Digest)>,
     summary: T,
 }
 
@@ -62,27 +60,25 @@ impl<'a> Receipt<'a> {
         Self { store, folder: folder_of(path), key: key.finish(), definition }
     }
 
-    /// The last run's summary, if all that it depended on stands. If not, the files that were hashed to find that out.
-    /// Only a run that `is_whole` can stand for the last one.
-    pub fn check<T: DeserializeOwned>(&self, is_whole: bool) -> Result<T, Files> {
-        let mut files = Files::new(self.folder);
-        let stands = |content: &Content<T>| {
-            is_whole
-                && content.definition == self.definition
-                && content.issued.elapsed().is_ok_and(|age| age < LIFETIME)
-                && content.records == self.store.records_stamp()
-                && files.take(&content.texts, &content.sources) == Some(content.files)
-                && content.answers.iter().all(|(question, answer)| question.answer(self.folder) == *answer)
-                && content.published.iter().all(|(path, digest)| Digest::of_text_file(path).ok() == Some(*digest))
+    /// The last run's summary, if all that it depended on stands.
+    pub fn check<T: DeserializeOwned>(&self) -> Option<T> {
+        let content: Content<T> = self.store.receipt(&self.key)?;
+        let mut buffer = [0; 16 << 10];
+        let is_same = |(path, digest): &(String, Digest)| {
+            Snapshot::digest_of(&self.folder.join(path), &mut buffer) == Some(*digest)
         };
-        match self.store.receipt(&self.key).filter(stands) {
-            Some(content) => Ok(content.summary),
-            None => {
-                // The run may be killed, and leave what only another whole run clears away.
-                self.store.drop_receipt(&self.key);
-                Err(files)
-            }
-        }
+        let stands = content.definition == self.definition
+            && content.issued.elapsed().is_ok_and(|age| age < LIFETIME)
+            && content.records == self.store.records_stamp()
+            && content.published.iter().all(|(path, digest)| Digest::of_text_file(path).ok() == Some(*digest))
+            && content.files.iter().all(is_same)
+            && content.answers.iter().all(|(question, answer)| question.answer(self.folder) == *answer);
+        stands.then_some(content.summary)
+    }
+
+    /// Call it before a run that publishes: if that is killed, only another such run clears away what it left.
+    pub fn void(&self) {
+        self.store.drop_receipt(&self.key);
     }
 
     /// Leaves a receipt, if every stage is complete.
@@ -92,17 +88,14 @@ impl<'a> Receipt<'a> {
         if has_probe || !evaluation.steps.iter().all(StepState::is_complete) {
             return;
         }
-        let (texts, sources) = files.paths();
-        let Some(files) = files.digest(&texts, &sources) else { return };
+        let Some(files) = files.digests() else { return };
         let content = Content {
             issued: SystemTime::now(),
             definition: self.definition,
             records: self.store.records_stamp(),
             published: published.files.clone(),
             answers: workflow.answers.clone(),
-            texts,
-            sources,
-            files,
+            files: files.into_iter().map(|(path, digest)| (path.to_owned(), digest)).collect(),
             summary,
         };
         self.store.put_receipt(&self.key, &content);

@@ -32,7 +32,7 @@ pub fn work(
         (0..workflow.steps.len()).map(|step| order.tasks.iter().any(|job| job.step == step)).collect();
     let jobs = std::env::var("SLURM_CPUS_PER_TASK").ok().and_then(|cpus| cpus.parse().ok()).or(NonZero::new(1));
     let context = Context {
-        files: Files::new(&workflow.folder).survey(&workflow, &needed),
+        files: Files::survey(&workflow, &needed),
         store: Store::new(manifest.cache).into(),
         workflow,
         cancel,
