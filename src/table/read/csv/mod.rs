@@ -1,9 +1,9 @@
 //! Delimited text, as people and programs save it.
 
 pub(super) mod fields;
+mod foot;
 mod layout;
 mod scan;
-mod totals;
 
 use rayon::prelude::*;
 
@@ -69,7 +69,13 @@ pub fn read<'a>(
             count(layout.titles, unit)
         ));
     }
-    if origin != Origin::Program && totals::drop_last_row(&mut scan) {
+    if origin != Origin::Program
+        && let dropped @ 1.. = foot::drop_notes(&mut scan)
+    {
+        let first = scan.lines.of(scan.rows);
+        notes.on_file(format!("left out {} under the table, from {unit} {first}", count(dropped, "note")));
+    }
+    if origin != Origin::Program && foot::drop_totals(&mut scan) {
         notes.on_file(format!("left out {unit} {}, which holds totals", scan.lines.of(scan.rows)));
     }
     let Scan { rows, columns, lines } = scan;

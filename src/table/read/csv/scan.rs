@@ -128,6 +128,7 @@ fn ragged(text: &str, plan: &Plan, line: usize) -> Diagnostic {
     let cells = Fields::new(text, plan.separator).row().map_or(0, |row| row.len());
     let advice = match cells > plan.width {
         true => "put a cell that holds the separator in double quotes",
+        false if cells == 1 => "delete the line if it is a note; else give it a cell for each column",
         false => "give the row a cell for each column; it may be empty",
     };
     let (cells, columns) = (count(cells, "cell"), count(plan.width, "column"));

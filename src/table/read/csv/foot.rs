@@ -1,14 +1,15 @@
-//! The row of totals that a spreadsheet has under its data.
+//! What a spreadsheet has under its data: a row of totals, and footnotes.
 
 use super::fields::content;
 use super::scan::{Gathered, Scan};
 use crate::table::read::words::Words;
 use crate::table::read::{Decimal, number};
 
+const MAX_NOTES: usize = 20;
 const LABELS: [&str; 9] = ["total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal", "suma"];
 
 /// Drops the last row if it alone is labelled as a total, and one of its numbers is the sum of those above.
-pub fn drop_last_row(scan: &mut Scan) -> bool {
+pub fn drop_totals(scan: &mut Scan) -> bool {
     let is_label = |words: &Words| {
         let Some((last, above)) = words.codes.split_last() else { return false };
         let label = content(words.spelling(*last as usize)).to_lowercase();
@@ -26,15 +27,39 @@ pub fn drop_last_row(scan: &mut Scan) -> bool {
     if scan.rows < 3 || !is_labelled || !scan.columns.iter().any(is_sum) {
         return false;
     }
-    scan.rows -= 1;
+    keep_rows(scan, scan.rows - 1);
+    true
+}
+
+/// Drops the last rows if an empty one sets them off and each has only a phrase in its first cell. Tells how many.
+pub fn drop_notes(scan: &mut Scan) -> usize {
+    let Some((Gathered::Words(first), others)) = scan.columns.split_first() else { return 0 };
+    let others = || others.iter().filter(|column| !matches!(column, Gathered::Skipped));
+    let is_note = |&row: &usize| {
+        let text = |words: &Words| content(words.spelling(words.codes[row] as usize)).into_owned();
+        let is_empty = |column: &Gathered<Words>| match column {
+            Gathered::Numbers(numbers, _) => numbers[row].is_nan(),
+            Gathered::Words(words) => text(words).is_empty(),
+            _ => true,
+        };
+        text(first).contains(char::is_alphabetic) && text(first).contains(' ') && others().all(is_empty)
+    };
+    let is_set_off = |&row: &usize| scan.lines.of(row) > scan.lines.of(row - 1) + 1;
+    let start = (1..scan.rows).rev().take(MAX_NOTES).take_while(is_note).filter(is_set_off).last();
+    let dropped = start.filter(|_| others().count() >= 2).map_or(0, |start| scan.rows - start);
+    keep_rows(scan, scan.rows - dropped);
+    dropped
+}
+
+fn keep_rows(scan: &mut Scan, rows: usize) {
+    scan.rows = rows;
     for column in &mut scan.columns {
         match column {
-            Gathered::Numbers(numbers, _) => numbers.truncate(scan.rows),
-            Gathered::Words(words) => words.codes.truncate(scan.rows),
+            Gathered::Numbers(numbers, _) => numbers.truncate(rows),
+            Gathered::Words(words) => words.codes.truncate(rows),
             _ => {}
         }
     }
-    true
 }
 
 /// Up to the rounding of what a spreadsheet shows.
