@@ -1,6 +1,6 @@
 //! A starting study that asks which columns predict a class, sized to the table.
 
-use super::{Profile, quoted, quoted_list};
+use super::{Draft, Profile, listed_columns, quoted, quoted_list};
 use crate::base::Diagnostic;
 use crate::table::Role;
 
@@ -12,10 +12,9 @@ const WRAPPER_CELLS: usize = 50_000;
 const CFS_COLUMNS: usize = 1_000;
 const LARGE_ROWS: usize = 20_000;
 
-pub fn study(path: &str, columns: &[Profile]) -> Result<String, Diagnostic> {
+pub fn study(path: &str, columns: &[Profile]) -> Result<Draft, Diagnostic> {
     let target = columns.iter().find(|column| column.role == Some(Role::Target)).ok_or_else(|| {
-        let some: Vec<&Profile> = columns.iter().take(30).collect();
-        (Diagnostic::usage("which column is to be predicted?").note(format!("the table has {}", quoted_list(&some))))
+        (Diagnostic::usage("which column is to be predicted?").note(listed_columns(columns)))
             .help("name it with `--target COL`, or pass `--nps` for a customer survey")
     })?;
     let (name, rows) = (quoted(target.name), target.known);
@@ -26,8 +25,11 @@ pub fn study(path: &str, columns: &[Profile]) -> Result<String, Diagnostic> {
     }
 
     let mut read = format!("      path: $data\n      target: {name}\n");
-    let identifiers: Vec<&Profile> = columns.iter().filter(|column| column.is_identifier()).collect();
+    let subject = columns.iter().filter(|column| column.is_subject(target)).max_by_key(|column| column.distinct);
+    let is_ignored = |column: &&Profile| column.is_identifier() && subject.is_none_or(|s| s.name != column.name);
+    let (identifiers, mut notes) = (Vec::from_iter(columns.iter().filter(is_ignored)), Vec::new());
     if !identifiers.is_empty() {
+        notes.push(format!("ignoring {}, as identifiers", quoted_list(&identifiers)));
         read += &format!("      ignore: {}  # these look like identifiers\n", quoted_list(&identifiers));
     }
     if columns.iter().filter_map(|column| column.range).any(|(least, most)| (most - least).is_infinite()) {
@@ -43,6 +45,18 @@ pub fn study(path: &str, columns: &[Profile]) -> Result<String, Diagnostic> {
     }
 
     let folds = if rows > LARGE_ROWS { 3 } else { rows.min(10) };
+    let (group, on_groups) = match subject.map(|subject| quoted(subject.name)) {
+        Some(name) => {
+            notes.push(format!("{name} seems to name subjects, so each one's rows stay in one fold"));
+            (
+                format!(", group: {name}"),
+                "Each subject's rows stay in one fold. Remove `group` if it names no subjects.",
+            )
+        }
+        None => {
+            (String::new(), "If several rows share a subject, add `group: COLUMN`, or the scores will be too good.")
+        }
+    };
     let mut searches = "      - {search: {ranker: {top: 10}}, evaluator: info_gain}\n".to_owned();
     if columns.len() <= CFS_COLUMNS {
         searches += "      - {search: best_first, evaluator: cfs}\n";
@@ -59,15 +73,16 @@ pub fn study(path: &str, columns: &[Profile]) -> Result<String, Diagnostic> {
     };
     let over = if searches.contains("learner") { "search, evaluator, learner" } else { "search, evaluator" };
     let description = quoted(&format!("Which columns predict {}?", target.name));
-    Ok(format!(
+    let text = format!(
         "\
 # Run this file with `labbook run`. After an edit, only what changed is computed again.
 # `labbook stages KIND` lists a kind's parameters, and `labbook report` writes a page of findings.
 version: 1
 description: {description}
 seed: 1
-params:                         # try another value with `--set data=other.csv`
+params:                         # try another value with `--set folds=5`
   data: {path}
+  folds: {folds}
 
 stages:
   data:
@@ -75,7 +90,8 @@ stages:
     with:
 {read}
   # Everything below the split learns from the training rows alone, once for each fold.
-  folds:  {{run: split, from: {source}, with: {{folds: {folds}}}}}
+  # {on_groups}
+  folds:  {{run: split, from: {source}, with: {{folds: $folds{group}}}}}
   filled: {{run: impute, from: folds}}
   useful: {{run: filter, from: filled}}
 
@@ -93,9 +109,10 @@ stages:
   scores:
     run: classify
     from: {{data: useful, columns: picks}}
-    matrix: {{classifier: [{classifiers}]}}
+    matrix: {{classifier: [majority, {classifiers}]}}
 
 results: [common, baseline, scores]
 "
-    ))
+    );
+    Ok(Draft { text, notes })
 }

@@ -40,6 +40,12 @@ pub struct Init {
     out: PathBuf,
 }
 
+/// A workflow, and the guesses in it that the user should check.
+struct Draft {
+    text: String,
+    notes: Vec<String>,
+}
+
 impl Init {
     pub fn execute(self) -> Result<Exit, Diagnostic> {
         if self.out.symlink_metadata().is_ok() {
@@ -52,7 +58,7 @@ impl Init {
             .map_err(|error| error.within(self.data.display()).blaming(Blame::Usage))?;
         let (folder, profiles) = (folder_of(&self.out), Profile::all(&table));
         let path = quoted(&relative(&self.data, folder)?);
-        let text = match self.nps {
+        let Draft { text, notes } = match self.nps {
             true => survey::study(&path, &profiles, self.score.or(self.target).as_deref(), self.client.as_deref())?,
             false => classes::study(&path, &profiles)?,
         };
@@ -62,7 +68,9 @@ impl Init {
         add_lines(&folder.join(".gitignore"), &["/cache/", ".labbook-partial-*"])?;
         add_lines(&folder.join(".gitattributes"), &["/*.lock text eol=lf", "/results/**/*.csv text eol=lf"])?;
         let (out, summary) = (self.out.display(), read::summary(&table));
-        terminal::say(format!("read {}", crate::table::escape_terminal(&summary)));
+        for line in [format!("read {summary}")].iter().chain(&notes) {
+            terminal::say(crate::table::escape_terminal(line));
+        }
         terminal::say(format!("wrote {out}\nnext: labbook run {out}"));
         Ok(Exit::Done)
     }
@@ -91,6 +99,12 @@ fn quoted(text: &str) -> String {
 
 fn quoted_list(columns: &[&Profile]) -> String {
     format!("[{}]", columns.iter().map(|column| quoted(column.name)).collect::<Vec<_>>().join(", "))
+}
+
+fn listed_columns(columns: &[Profile]) -> String {
+    const LISTED: usize = 30;
+    let rest = if columns.len() > LISTED { format!(" and {} more", columns.len() - LISTED) } else { String::new() };
+    format!("the table has {}{rest}", quoted_list(&Vec::from_iter(columns.iter().take(LISTED))))
 }
 
 /// Appends those of the lines that the file lacks.

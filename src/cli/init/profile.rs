@@ -1,6 +1,15 @@
 //! What a starting study needs to know of each column.
 
-use crate::table::{Role, Table};
+use rustc_hash::FxHashMap;
+
+use crate::methods::data::MISSING;
+use crate::table::{Column, Role, Table};
+
+/// With fewer values, a column that settles the class is more likely a predictor than a list of subjects.
+const MIN_SUBJECTS: usize = 12;
+/// Fewer groups make too few folds.
+const MIN_GROUPS: usize = 5;
+const SUBJECTS: [&str; 8] = ["subject", "patient", "participant", "person", "respondent", "animal", "speaker", "user"];
 
 pub struct Profile<'a> {
     pub name: &'a str,
@@ -13,11 +22,12 @@ pub struct Profile<'a> {
     pub is_whole: bool,
     /// Each row holds one more than the row before.
     counts_rows: bool,
+    column: &'a Column,
 }
 
 impl<'a> Profile<'a> {
     pub fn all(table: &'a Table) -> Vec<Self> {
-        let profile = |column: &'a crate::table::Column| {
+        let profile = |column: &'a Column| {
             let numbers = column.values.as_numbers().filter(|_| column.values.is_numeric());
             let mut numbers: Vec<f64> =
                 numbers.iter().flat_map(|n| n.iter().copied()).filter(|n| !n.is_nan()).collect();
@@ -33,6 +43,7 @@ impl<'a> Profile<'a> {
                 range: numbers.first().copied().zip(numbers.last().copied()),
                 is_whole,
                 counts_rows,
+                column,
             }
         };
         table.columns().iter().map(profile).collect()
@@ -44,13 +55,40 @@ impl<'a> Profile<'a> {
         name.split(|letter: char| !letter.is_alphanumeric()).any(|word| beginnings.iter().any(|b| word.starts_with(b)))
     }
 
+    /// Whether its name ends as that of a key does.
+    fn is_called_key(&self) -> bool {
+        let last_word = self.name.rsplit(|letter: char| !letter.is_alphanumeric()).next().unwrap_or_default();
+        ["id", "key", "index", "no", "nr"].contains(&&*last_word.to_lowercase())
+            || self.name.ends_with("Id")
+            || self.name.ends_with("ID")
+    }
+
+    /// A column that names who or what was measured in several rows. A model would know the subject again in the
+    /// held-out rows, and score far better than it could on a new one.
+    pub fn is_subject(&self, target: &Self) -> bool {
+        let repeats = (MIN_GROUPS..self.known).contains(&self.distinct);
+        if self.role == Some(Role::Target) || !repeats || (self.range.is_some() && !self.is_whole) {
+            return false;
+        }
+        let name = self.name.to_lowercase();
+        let stem = name.strip_suffix("id").map(|stem| stem.trim_end_matches([' ', '_', '-', '.']));
+        if SUBJECTS.contains(&stem.unwrap_or(&name)) || stem == Some("") {
+            return true;
+        }
+        let ((codes, _), (classes, _)) = (self.column.values.as_categories(), target.column.values.as_categories());
+        let mut class_of = FxHashMap::default();
+        let mut known = codes.iter().zip(classes.iter()).filter(|(code, class)| ![**code, **class].contains(&MISSING));
+        let settles_class = known.all(|(code, class)| *class_of.entry(code).or_insert(class) == class);
+        // Measurements seldom stand in blocks, or use each number from the first on.
+        let is_in_blocks = codes.chunk_by(|a, b| a == b).count() == self.distinct;
+        let is_listing = self.range.is_none_or(|(least, most)| least <= 1.0 && most - least < self.distinct as f64);
+        let is_many = self.distinct >= MIN_SUBJECTS && self.distinct * 2 <= self.known;
+        settles_class && (self.is_called_key() || (is_many && (is_in_blocks || is_listing)))
+    }
+
     /// A column that names rows, from which a model could only learn them by heart.
     pub fn is_identifier(&self) -> bool {
-        let last_word = self.name.rsplit(|letter: char| !letter.is_alphanumeric()).next().unwrap_or_default();
-        let is_named = ["id", "key", "index", "no", "nr"].contains(&&*last_word.to_lowercase())
-            || self.name.ends_with("Id")
-            || self.name.ends_with("ID");
-        let is_varied = self.distinct * 2 > self.known;
+        let (is_named, is_varied) = (self.is_called_key(), self.distinct * 2 > self.known);
         match self.range {
             _ if self.role.is_some() => false,
             Some(_) => (self.is_whole && is_named && is_varied) || (self.counts_rows && self.known >= 10),

@@ -1,6 +1,6 @@
 //! A starting study of a customer survey.
 
-use super::{Profile, quoted, quoted_list};
+use super::{Draft, Profile, listed_columns, quoted, quoted_list};
 use crate::base::Diagnostic;
 
 /// A rating, or a fact about a respondent, has at most this many values.
@@ -8,7 +8,7 @@ const MAX_ANSWERS: usize = 11;
 /// With more clients, pooling them would make the first run slow.
 const MAX_POOLED_CLIENTS: usize = 60;
 
-pub fn study(path: &str, columns: &[Profile], score: Option<&str>, client: Option<&str>) -> Result<String, Diagnostic> {
+pub fn study(path: &str, columns: &[Profile], score: Option<&str>, client: Option<&str>) -> Result<Draft, Diagnostic> {
     let named = |name: &str| {
         let found = columns.iter().find(|column| column.name == name);
         found.ok_or_else(|| Diagnostic::unknown("column", name, columns.iter().map(|column| column.name)))
@@ -19,7 +19,11 @@ pub fn study(path: &str, columns: &[Profile], score: Option<&str>, client: Optio
     let is_score = |column: &Profile| column.range.is_some_and(|(least, most)| least >= 0.0 && most <= 10.0);
     let score = (score.map(named).transpose()?)
         .or_else(|| guess(&["nps", "recommend", "likel", "promoter", "overall", "score", "satisf"], &is_score))
-        .ok_or_else(|| Diagnostic::usage("which column holds the overall score?").help("name it with `--score COL`"))?;
+        .ok_or_else(|| {
+            Diagnostic::usage("which column holds the overall score?")
+                .note(listed_columns(columns))
+                .help("name it with `--score COL`")
+        })?;
     if !is_score(score) {
         return Err(Diagnostic::usage(format!("{} does not hold scores from 0 to 10", quoted(score.name))));
     }
@@ -39,8 +43,12 @@ pub fn study(path: &str, columns: &[Profile], score: Option<&str>, client: Optio
 
     let mut nps = format!("score: {}", quoted(score.name));
     nps.extend(client.map(|client| format!(", client: {}", quoted(client.name))));
-    if score.range.is_some_and(|(_, most)| most <= 5.0) {
-        nps += ", promoter_from: 5, passive_from: 4";
+    let mut notes = Vec::new();
+    // On a shorter scale nobody would reach the usual 9.
+    if let Some((_, most)) = score.range.filter(|(_, most)| *most <= 7.0) {
+        let top = if most <= 5.0 { 5 } else { 7 };
+        nps += &format!(", promoter_from: {top}, passive_from: {}", top - 1);
+        notes.push(format!("the scale seems to end at {top}, so that is a promoter and {} a passive", top - 1));
     }
     let (pooling, mined, own, results) = match client {
         Some(client) if (2..=MAX_POOLED_CLIENTS).contains(&client.distinct) => (
@@ -58,7 +66,7 @@ pub fn study(path: &str, columns: &[Profile], score: Option<&str>, client: Optio
     };
     let (stable, flexible) = (quoted_list(&facts[..facts.len().min(3)]), quoted_list(&ratings));
     let (length, support) = (if ratings.len() > 12 { 2 } else { 3 }, if score.known < 1000 { "3" } else { "0.01" });
-    Ok(format!(
+    let text = format!(
         "\
 # Run this file with `labbook run`. After an edit, only what changed is computed again.
 # `labbook stages KIND` lists a kind's parameters, and `labbook report` writes a page of findings.
@@ -91,5 +99,6 @@ stages:
 
 results: [scored.scores, {results}advice]
 "
-    ))
+    );
+    Ok(Draft { text, notes })
 }

@@ -20,7 +20,8 @@ fn init_writes_a_study_that_runs_and_overwrites_nothing() {
     project.labbook(&["init", "my data.csv", "--target", "$kind"]).succeeds();
     project.run();
     assert_eq!(project.show("common").len(), 1);
-    assert!(project.show("scores").iter().all(|row| row["accuracy"] == 1.0));
+    assert!(project.show("scores").iter().all(|row| (row["accuracy"] == 1.0) == (row["classifier"] != "majority")));
+    project.labbook(&["run", "study.yaml", "--set", "folds=3"]).succeeds();
     assert!(project.read(".gitignore").starts_with("mine\n") && project.read(".gitignore").contains("/cache/"));
     project.labbook(&["init", "my data.csv", "--target", "$kind"]).exits(2, &["exists already"]);
 }
@@ -30,6 +31,32 @@ fn init_bands_a_numeric_target_even_in_a_tiny_table() {
     let project = table("size,price", 6, |row| format!("{},{row}.5", row * row));
     project.labbook(&["init", "my data.csv", "--target", "price"]).succeeds();
     assert!(project.run().contains_key("banded"));
+}
+
+#[test]
+fn init_keeps_a_subjects_rows_in_one_fold() {
+    // Each subject has a weight of its own, which says nothing of its diet.
+    let row = |subject: usize| format!("{},{}.5,{}", subject + 1, subject * 17 % 40, ["oats", "rye"][subject / 20]);
+    for project in
+        [table("chick,weight,diet", 200, |at| row(at / 5)), table("chick,weight,diet", 200, |at| row(at % 40))]
+    {
+        project.labbook(&["init", "my data.csv", "--target", "diet"]).exits(0, &["\"chick\" seems to name subjects"]);
+        project.run();
+        assert!(project.show("baseline").iter().all(|row| row["accuracy"].as_f64().unwrap() < 0.8));
+    }
+    let ages = table("age,adult", 200, |at| format!("{},{}", 5 + at % 40, at % 40 >= 13));
+    ages.labbook(&["init", "my data.csv", "--target", "adult"]).succeeds();
+    ages.run();
+    assert_eq!(ages.show("baseline")[1]["accuracy"], 1.0);
+}
+
+#[test]
+fn init_finds_the_promoters_on_a_scale_of_seven() {
+    let project = table("speed,verdict", 70, |row| format!("{},{}", row % 7 / 2, 1 + row % 7));
+    project.labbook(&["init", "my data.csv", "--nps"]).exits(2, &["--score", "\"verdict\""]);
+    project.labbook(&["init", "my data.csv", "--nps", "--score", "verdict"]).exits(0, &["end at 7"]);
+    project.run();
+    assert_eq!(project.show("scored.scores")[0]["promoters"], 10);
 }
 
 #[test]
