@@ -12,7 +12,7 @@ use crate::base::{Diagnostic, count};
 use crate::engine::Evaluation;
 use crate::review::lock::{Found, Lock};
 use crate::review::results;
-use crate::table::{Cell, rounded};
+use crate::table::{Cell, Column, Rounding};
 use crate::workflow::Entry;
 
 const MAX_PANELS: usize = 40;
@@ -162,9 +162,10 @@ fn shown<'a>(stage: &'a str, Figure { port, title, caption, panels, omitted }: F
 fn listing<'a>(evaluation: &Evaluation, entry: &'a Entry) -> Result<Listing<'a>, Diagnostic> {
     let table = results::listing(evaluation, entry)?;
     let columns = &table.columns()[..table.columns().len().min(MAX_COLUMNS)];
-    let cell = |cell: Cell| match cell {
-        Cell::Number(value) => (rounded(value), Some(cell.to_string())),
-        _ => (cell.to_string(), None),
+    let rounded: Vec<_> = columns.iter().map(|column| (column, Rounding::of(&column.values))).collect();
+    let cell = |(column, rounding): (&Column, Rounding), row| match column.cell(row) {
+        cell @ Cell::Number(value) => (rounding.text(value), Some(cell.to_string())),
+        cell => (cell.to_string(), None),
     };
     Ok(Listing {
         name: &entry.name,
@@ -174,7 +175,7 @@ fn listing<'a>(evaluation: &Evaluation, entry: &'a Entry) -> Result<Listing<'a>,
         is_cut: table.rows() > MAX_ROWS || columns.len() < table.columns().len(),
         columns: columns.iter().map(|column| (column.name.clone(), column.values.is_numeric())).collect(),
         rows: (0..table.rows().min(MAX_ROWS))
-            .map(|row| columns.iter().map(|column| cell(column.cell(row))).collect())
+            .map(|row| rounded.iter().map(|&column| cell(column, row)).collect())
             .collect(),
     })
 }

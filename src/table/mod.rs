@@ -26,7 +26,7 @@ pub use groups::{Groups, by_name};
 pub use label::Label;
 pub use levels::Levels;
 pub use marks::{HELD_OUT, ROW};
-pub use write::{Format, escape_latex, escape_markdown, escape_terminal, rounded, write, write_plain_csv};
+pub use write::{Format, Rounding, escape_latex, escape_markdown, escape_terminal, rounded, write, write_plain_csv};
 
 /// Columns of equal length with distinct names.
 #[derive(Clone, Debug, Default)]

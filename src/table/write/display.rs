@@ -6,8 +6,8 @@ use std::io::{self, Write};
 use rayon::prelude::*;
 use unicode_width::UnicodeWidthStr;
 
-use super::{join, write_rows};
-use crate::table::{Cell, Column, Values, columns_per_job};
+use super::{Rounding, join, write_rows};
+use crate::table::{Cell, Column, columns_per_job};
 
 /// One long cell does not widen its whole column beyond this.
 const PADDING: &str = "                                                                                ";
@@ -48,17 +48,15 @@ struct Shown<'a> {
     column: &'a Column,
     escape: Escape,
     is_numeric: bool,
-    /// Whole numbers get decimals too, to line up with the others.
-    has_fractions: bool,
+    rounding: Rounding,
     width: usize,
 }
 
 impl<'a> Grid<'a> {
     fn new(columns: &'a [Column], rows: usize, escape: Escape, frame: [&'static str; 3]) -> Self {
         let show = |column: &'a Column| {
-            let has_fractions =
-                matches!(&column.values, Values::Number(values) if values.iter().any(|v| v.fract().abs() > 0.0));
-            let shown = Shown { column, escape, is_numeric: column.values.is_numeric(), has_fractions, width: 0 };
+            let (is_numeric, rounding) = (column.values.is_numeric(), Rounding::of(&column.values));
+            let shown = Shown { column, escape, is_numeric, rounding, width: 0 };
             let mut text = String::new();
             let widest = (0..rows)
                 .map(|row| {
@@ -103,7 +101,7 @@ impl Shown<'_> {
     fn push(&self, row: usize, line: &mut String) {
         match self.column.cell(row) {
             Cell::Text(text) => line.push_str(&(self.escape)(text)),
-            Cell::Number(value) if self.has_fractions => push_decimals(value, line),
+            Cell::Number(value) => self.rounding.push(value, line),
             cell => cell.push_to(line),
         }
     }
@@ -112,29 +110,6 @@ impl Shown<'_> {
 /// Of escaped text, which holds no control characters.
 fn width(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { text.width() }
-}
-
-/// A number for people: whole if it is, else with four decimals, or with an exponent if those would hide it.
-pub fn rounded(value: f64) -> String {
-    let mut text = String::new();
-    if value.fract() == 0.0 {
-        Cell::Number(value).push_to(&mut text)
-    } else {
-        push_decimals(value, &mut text)
-    }
-    text
-}
-
-/// Through an integer, which is ten times as quick as the formatter's exact rounding.
-fn push_decimals(value: f64, line: &mut String) {
-    let scale: u64 = match value.abs() {
-        0.0 | 0.001..1e4 => 10_000,
-        1e4..1e12 => 10,
-        _ => return line.push_str(&format!("{value:.2e}")),
-    };
-    let (scaled, mut digits) = ((value.abs() * scale as f64 + 0.5) as u64, itoa::Buffer::new());
-    line.extend([if value < 0.0 { "-" } else { "" }, digits.format(scaled / scale), "."]);
-    line.push_str(&digits.format(scale + scaled % scale)[1..]);
 }
 
 /// Applies `replace` to each character, given its position. Unchanged text is not copied.

@@ -4,6 +4,7 @@ mod arff;
 mod csv;
 mod display;
 mod json;
+mod rounding;
 
 use std::io::{self, Write};
 
@@ -11,7 +12,8 @@ use rayon::prelude::*;
 
 use super::{Table, parquet};
 use crate::base::Diagnostic;
-pub use display::{escape_latex, escape_markdown, escape_terminal, rounded};
+pub use display::{escape_latex, escape_markdown, escape_terminal};
+pub use rounding::{Rounding, rounded};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
