@@ -59,21 +59,28 @@ impl Gc {
 }
 
 fn bytes(text: &str) -> Result<u64, String> {
-    let decimal = [("", 1.0), ("k", 1e3), ("m", 1e6), ("g", 1e9), ("t", 1e12)];
+    let decimal = [("b", 1.0), ("k", 1e3), ("m", 1e6), ("g", 1e9), ("t", 1e12)];
     let binary = [("ki", 10), ("mi", 20), ("gi", 30), ("ti", 40)].map(|(unit, bits)| (unit, (1u64 << bits) as f64));
     let text = text.to_lowercase();
-    let amount = quantity(text.strip_suffix('b').unwrap_or(&text), &[&decimal[..], &binary].concat());
+    let amount = quantity(
+        text.strip_suffix('b').filter(|rest| rest.ends_with(char::is_alphabetic)).unwrap_or(&text),
+        &[&decimal[..], &binary].concat(),
+    );
     amount.map(|bytes| bytes as u64).ok_or_else(|| "write a size such as `500MB` or `2GB`".into())
 }
 
 fn age(text: &str) -> Result<Duration, String> {
-    let units = [("s", 1.0), ("m", 60.0), ("h", 3600.0), ("", 86400.0), ("d", 86400.0), ("w", 604800.0)];
+    let units = [("s", 1.0), ("m", 60.0), ("h", 3600.0), ("d", 86400.0), ("w", 604800.0)];
     let age = quantity(text, &units).and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     age.ok_or_else(|| "write an age such as `12h`, `7d` or `2w`".into())
 }
 
+/// Only 0 may go without a unit: a wrong guess at one would empty the cache.
 fn quantity(text: &str, units: &[(&str, f64)]) -> Option<f64> {
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let number: f64 = number.trim().parse().ok().filter(|number| *number >= 0.0)?;
-    units.iter().find(|(name, _)| *name == unit).map(|(_, factor)| number * factor)
+    units
+        .iter()
+        .find(|(name, _)| *name == unit || (unit.is_empty() && number == 0.0))
+        .map(|(_, factor)| number * factor)
 }

@@ -55,6 +55,8 @@ fn gc_leaves_other_peoples_files_wherever_they_are() {
     assert_eq!(project.run().len(), 4);
     assert_eq!(project.read("study.lock"), lock);
     project.labbook(&["gc", "--max-size", "much"]).exits(2, &["500MB"]);
+    project.labbook(&["gc", "--max-size", "2"]).exits(2, &["2GB"]);
+    project.labbook(&["gc", "--max-age", "3"]).exits(2, &["7d"]);
 }
 
 #[test]
