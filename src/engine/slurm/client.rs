@@ -134,7 +134,6 @@ impl Client {
         for jobs in [vec![by_name.as_str()], other].into_iter().filter(|jobs| !jobs.is_empty()) {
             let mut scancel = Command::new("scancel");
             scancel.args(only_pending.then_some("--state=PENDING")).args(jobs);
-            #[cfg(unix)]
             std::os::unix::process::CommandExt::process_group(&mut scancel, 0);
             if let Ok(mut child) = scancel.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn() {
                 std::thread::spawn(move || child.wait());

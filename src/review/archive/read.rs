@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use zip::ZipArchive;
@@ -74,12 +75,13 @@ impl<R: Read + Seek> Archive<R> {
             }
             let (name, size) = (entry.name().map_err(damaged)?.into_owned(), entry.size());
             let is_program = entry.unix_mode().is_some_and(|mode| mode & 0o100 != 0);
-            // The byte past its declared size shows an entry that lies about it.
-            let written = create(&folder.join(&name), is_program)
-                .and_then(|mut file| io::copy(&mut entry.by_ref().take(size + 1), &mut file))
-                .map_err(|error| Diagnostic::failure(format!("cannot unpack {name:?}: {error}")))?;
-            if written != size {
-                return Err(damaged(format!("{name:?} is not of the size that it declares")));
+            // The reader stops an entry that is longer than it declares.
+            let written = create(&folder.join(&name), is_program).and_then(|mut file| io::copy(&mut entry, &mut file));
+            match written {
+                Ok(written) if written == size => {}
+                Ok(_) => return Err(damaged(format!("{name:?} is shorter than it declares"))),
+                Err(error) if error.raw_os_error().is_none() => return Err(damaged(format!("{name:?}: {error}"))),
+                Err(error) => return Err(Diagnostic::failure(format!("cannot unpack {name:?}: {error}"))),
             }
         }
         Ok(folder.join(self.workflow))
@@ -99,10 +101,7 @@ pub fn check_contained(workflow: &Workflow, folder: &Path) -> Result<(), Diagnos
 
 fn create(path: &Path, is_program: bool) -> io::Result<File> {
     fs::create_dir_all(folder_of(path))?;
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, if is_program { 0o755 } else { 0o644 });
-    options.write(true).create_new(true).open(path)
+    File::options().mode(if is_program { 0o755 } else { 0o644 }).write(true).create_new(true).open(path)
 }
 
 fn damaged(cause: impl std::fmt::Display) -> Diagnostic {

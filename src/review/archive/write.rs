@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use zip::write::SimpleFileOptions;
@@ -13,6 +14,8 @@ use crate::engine::Evaluation;
 
 /// Larger files are compressed for speed.
 const SMALL_BYTES: u64 = 8 << 20;
+/// Compressing these again only takes time.
+const COMPRESSED: [&str; 7] = ["parquet", "gz", "xlsx", "zip", "png", "jpg", "jpeg"];
 
 /// Writes the archive to `path` in one step, and tells its size. It replaces no file but an archive.
 pub fn write(evaluation: &Evaluation, contents: &Contents, path: &Path) -> Result<u64, Diagnostic> {
@@ -66,9 +69,12 @@ fn fill(
     }
     for member in &contents.members {
         let file = File::open(&member.source)?;
-        let is_program = matches!(member.purpose, Purpose::Script | Purpose::Extra) && is_executable(&file)?;
+        let is_program =
+            matches!(member.purpose, Purpose::Script | Purpose::Extra) && file.metadata()?.mode() & 0o100 != 0;
+        let method = if is_compressed(&member.name) { CompressionMethod::Stored } else { method };
         let is_hurried = method == CompressionMethod::Deflated && member.bytes > SMALL_BYTES;
         let options = options
+            .compression_method(method)
             .unix_permissions(if is_program { 0o755 } else { 0o644 })
             .compression_level(is_hurried.then_some(1))
             .large_file(member.bytes >= 1 << 31);
@@ -78,12 +84,7 @@ fn fill(
     zip.finish()?.flush()
 }
 
-#[cfg(unix)]
-fn is_executable(file: &File) -> io::Result<bool> {
-    Ok(std::os::unix::fs::MetadataExt::mode(&file.metadata()?) & 0o100 != 0)
-}
-
-#[cfg(not(unix))]
-fn is_executable(_: &File) -> io::Result<bool> {
-    Ok(false)
+fn is_compressed(name: &str) -> bool {
+    name.rsplit_once('.')
+        .is_some_and(|(_, extension)| COMPRESSED.iter().any(|known| known.eq_ignore_ascii_case(extension)))
 }

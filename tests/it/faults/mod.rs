@@ -1,5 +1,4 @@
 //! A bad day: after each fault, the next run needs no repair and gives the lock of an undisturbed run.
-#![cfg(unix)]
 
 mod edits;
 mod kills;

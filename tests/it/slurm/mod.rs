@@ -1,5 +1,4 @@
 //! `run --executor slurm`, against a real cluster.
-#![cfg(unix)]
 
 mod cluster;
 
