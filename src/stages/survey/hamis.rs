@@ -113,6 +113,7 @@ impl Stage for Hamis {
         Behaviour {
             fans_out: vec!["client".into()],
             expected_branches: Some(self.targets.len()).filter(|&count| count > 0).into_iter().collect(),
+            learns_from_target: true,
             uses_seed: true,
             heavy: true,
             ..Behaviour::default()
