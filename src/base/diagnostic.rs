@@ -58,7 +58,12 @@ impl Diagnostic {
 
     /// "unknown `what` `name`", with the nearest of the `known` names.
     pub fn unknown<S: AsRef<str>>(what: &str, name: &str, known: impl IntoIterator<Item = S>) -> Self {
-        Self::usage(format!("unknown {what} `{name}`")).about(name).help(suggest(name, known))
+        let known: Vec<S> = known.into_iter().collect();
+        let help = match name.split_once(':').filter(|(key, _)| known.iter().any(|other| other.as_ref() == *key)) {
+            Some((key, value)) => format!("a space must follow the colon, as in `{key}: {value}`"),
+            None => suggest(name, known),
+        };
+        Self::usage(format!("unknown {what} `{}`", abridged(name))).about(name).help(help)
     }
 
     fn new(blame: Blame, message: String) -> Self {
@@ -140,6 +145,14 @@ impl From<Cancelled> for Diagnostic {
     fn from(_: Cancelled) -> Self {
         Self::new(Blame::Cancelled, "interrupted".into())
     }
+}
+
+/// As much of a text as a message should quote.
+pub fn abridged(text: &str) -> String {
+    const LETTERS: usize = 100;
+    let line = text.lines().next().unwrap_or_default();
+    let start = line.char_indices().nth(LETTERS).map_or(line, |(end, _)| &line[..end]);
+    if start.len() < text.len() { format!("{start}...") } else { text.to_owned() }
 }
 
 /// Advice for a name that is not among `known`: the nearest one if any is near, else the choices.

@@ -9,7 +9,7 @@ pub mod settings;
 pub mod yaml;
 
 pub use aside::{PARTIAL_PREFIX, folder_of, partial_file, write_aside};
-pub use diagnostic::{Blame, Diagnostic, Source, Span, suggest};
+pub use diagnostic::{Blame, Diagnostic, Source, Span, abridged, suggest};
 pub use digest::{Digest, Hasher};
 pub use progress::{Cancel, Cancelled, Progress};
 pub use project::{Answer, Project, Question, git_root};

@@ -3,6 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use petgraph::Incoming;
+use petgraph::algo::toposort;
+use petgraph::graphmap::DiGraphMap;
 use serde::Serialize;
 
 use super::archive::is_plain_path;
@@ -130,7 +133,8 @@ impl Diff {
             let differs = state != Presence::Changed || !changes.is_empty() || !outputs.is_empty();
             differs.then(|| StageDiff { stage: name.clone(), state, changes, outputs })
         });
-        let stages = stages.collect();
+        let (mut stages, depths): (Vec<StageDiff>, _) = (stages.collect(), depths([&new.recipes, &old.recipes]));
+        stages.sort_by_key(|stage| depths.get(stage.stage.as_str()).copied());
         let mut diff = Self { old: old.name.clone(), new: new.name.clone(), notes, stages, results: Vec::new() };
 
         let mut files: BTreeMap<&String, BTreeSet<&str>> = BTreeMap::new();
@@ -154,6 +158,22 @@ impl Diff {
     pub fn is_empty(&self) -> bool {
         self.stages.is_empty() && self.results.is_empty()
     }
+}
+
+/// How many stages lie above each, so that a cause is listed before its effects. Empty if the versions' edges make a cycle.
+fn depths(versions: [&BTreeMap<String, Recipe>; 2]) -> BTreeMap<&str, usize> {
+    let edges = versions.into_iter().flatten().flat_map(|(name, recipe)| {
+        recipe
+            .from
+            .values()
+            .map(|input| (input.split_once('.').map_or(input.as_str(), |(stage, _)| stage), name.as_str()))
+    });
+    let (graph, mut depths) = (DiGraphMap::<&str, ()>::from_edges(edges), BTreeMap::new());
+    for stage in toposort(&graph, None).unwrap_or_default() {
+        let above = graph.neighbors_directed(stage, Incoming).map(|input| depths[input] + 1).max();
+        depths.insert(stage, above.unwrap_or(0));
+    }
+    depths
 }
 
 impl FileDiff {

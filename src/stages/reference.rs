@@ -23,6 +23,15 @@ impl Reference {
         description.split_inclusive(". ").next().unwrap_or_default().trim_end().to_owned()
     }
 
+    /// The parameter of `kind` that has this `choice`.
+    pub fn offering(kind: &Kind, choice: &str) -> Option<String> {
+        let schema = (kind.schema)().to_value();
+        let is_named = |option: &Value| option["const"] == choice || option["properties"].get(choice).is_some();
+        let offers =
+            |property| resolve(property, &schema)["oneOf"].as_array().is_some_and(|all| all.iter().any(is_named));
+        schema["properties"].as_object()?.iter().find(|(_, property)| offers(*property)).map(|(name, _)| name.clone())
+    }
+
     pub fn describe(&mut self, kind: &Kind) -> String {
         let (schema, example) = ((kind.schema)().to_value(), (kind.example)());
         let (ports, behaviour) = (example.ports(), example.behaviour());

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Project, Stage};
+use super::{Project, Reference, Stage};
 use crate::base::Diagnostic;
 use crate::base::yaml::Node;
 
@@ -77,11 +77,20 @@ impl Registry {
     }
 
     pub fn find(&self, name: &str) -> Result<&Kind, Diagnostic> {
-        let names = self.kinds.iter().map(|kind| &kind.name);
-        self.kinds
-            .iter()
-            .find(|kind| kind.name == name)
-            .ok_or_else(|| Diagnostic::unknown("kind of stage", name, names))
+        self.kinds.iter().find(|kind| kind.name == name).ok_or_else(|| {
+            let error = Diagnostic::unknown("kind of stage", name, self.kinds.iter().map(|kind| &kind.name));
+            match self
+                .kinds
+                .iter()
+                .filter_map(|kind| Some((kind, Reference::offering(kind, name)?)))
+                .min_by_key(|(_, parameter)| parameter.clone())
+            {
+                Some((Kind { name: kind, .. }, parameter)) => {
+                    error.help(format!("it is a `{parameter}` of the kind `{kind}`; see `labbook stages {kind}`"))
+                }
+                None => error,
+            }
+        })
     }
 }
 

@@ -46,8 +46,9 @@ pub fn expand(
 ) -> Result<(Vec<String>, Vec<Variant>), Diagnostic> {
     let with = definition.get("with").cloned().unwrap_or_else(|| heading.with_value(Value::Null));
     let configure = |labels: Vec<Label>, parameters: Node| {
-        let (stage, key) =
-            (kind.configure)(&parameters, project).map_err(|e| super::locate([&parameters], heading, e))?;
+        let explain =
+            |error| super::locate([&parameters], heading, with_nesting_advice(error, &parameters, kind, project));
+        let (stage, key) = (kind.configure)(&parameters, project).map_err(explain)?;
         let digest = Hasher::new("parameters").bytes(&kind.name).bytes(key).finish();
         Ok::<_, Diagnostic>(Variant { labels, behaviour: stage.behaviour(), stage, parameters, digest })
     };
@@ -96,6 +97,25 @@ pub fn expand(
         }
     }
     Ok((names.into_iter().map(str::to_owned).collect(), variants))
+}
+
+/// If the parameter that `error` is about would do as a setting of a choice beside it, says how to write that.
+fn with_nesting_advice(error: Diagnostic, parameters: &Node, kind: &Kind, project: &Project) -> Diagnostic {
+    let entries = parameters.entries().unwrap_or_default();
+    let Some(stray) = entries.iter().find(|(key, _)| Some(key.key()) == error.subject()) else { return error };
+    let nested = |(key, choice): &(Node, Node)| {
+        let settings = choice.with_value(Value::map([stray.clone()]));
+        let nested = (key.clone(), choice.with_value(Value::map([(choice.clone(), settings)])));
+        (kind.configure)(&parameters.with_value(Value::map([nested])), project).is_ok()
+    };
+    let choices = entries.iter().filter(|(key, value)| key.key() != stray.0.key() && value.text().is_some());
+    match choices.take(MAX_AXES).find(|choice| nested(choice)) {
+        Some((key, choice)) if !kind.parameters().iter().any(|known| known == stray.0.key()) => {
+            let (key, choice, setting, value) = (key.key(), choice.key(), stray.0.key(), label(&stray.1));
+            error.help(format!("it is a setting of `{choice}`: write `{key}: {{{choice}: {{{setting}: {value}}}}}`"))
+        }
+        _ => error,
+    }
 }
 
 impl Budget {

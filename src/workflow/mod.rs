@@ -25,6 +25,8 @@ pub use matrix::MAX_BRANCHES;
 pub use resources::Resources;
 pub use schema::schema;
 
+const DATA_EXTENSIONS: [&str; 7] = ["csv", "tsv", "arff", "parquet", "xlsx", "xls", "gz"];
+
 pub struct Workflow {
     pub path: PathBuf,
     /// The folder that the workflow's paths are relative to.
@@ -108,7 +110,20 @@ impl Workflow {
     }
 
     pub fn read_text(path: &Path) -> Result<String, Diagnostic> {
-        yaml::read_text(path).map_err(|error| error.blaming(Blame::Usage))
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        if DATA_EXTENSIONS.iter().any(|data| extension == *data) {
+            return Err(Diagnostic::usage(format!("{} is a table, not a workflow", path.display()))
+                .help(format!("`labbook init {} --target COLUMN` writes a workflow for it", path.display())));
+        }
+        let workflow = ["yaml", "yml"].map(|yaml| path.with_extension(yaml)).into_iter().find(|other| other.is_file());
+        let advise = |error: Diagnostic| match workflow.as_ref().filter(|workflow| *workflow != path) {
+            Some(workflow) => error.help(format!("did you mean `{}`?", workflow.display())),
+            None => error,
+        };
+        if extension == "lock" {
+            return Err(advise(Diagnostic::usage(format!("{} is a lock, not a workflow", path.display()))));
+        }
+        yaml::read_text(path).map_err(|error| advise(error.blaming(Blame::Usage)))
     }
 
     /// Checks `text` as if it were the content of `path`.

@@ -155,6 +155,7 @@ fn positions(steps: &[Step]) -> Result<Vec<usize>, Diagnostic> {
 
 /// Walks up from a stage that never became ready, until a stage repeats.
 fn cycle(steps: &[Step], waiting: &[usize], mut step: usize) -> Diagnostic {
+    const NAMED: usize = 15;
     let stuck_input = |step: usize| steps[step].inputs.iter().find(|wire| waiting[wire.from.step] > 0);
     let mut visited = FxHashMap::default();
     let mut path = Vec::new();
@@ -164,9 +165,12 @@ fn cycle(steps: &[Step], waiting: &[usize], mut step: usize) -> Diagnostic {
         step = stuck_input(step).map_or(step, |wire| wire.from.step);
     }
     let place = stuck_input(step).map_or(&steps[step].heading, |wire| &wire.written);
-    place.error(format!(
-        "the stages form a cycle: {} reads {}",
-        path[visited[&step]..].join(" reads "),
-        steps[step].name
-    ))
+    let (ring, name) = (&path[visited[&step]..], &steps[step].name);
+    let rest = if ring.len() > NAMED {
+        format!(" reads {} more, the last of which", ring.len() - NAMED)
+    } else {
+        String::new()
+    };
+    place
+        .error(format!("the stages form a cycle: {}{rest} reads {name}", ring[..ring.len().min(NAMED)].join(" reads ")))
 }

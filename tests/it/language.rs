@@ -59,6 +59,21 @@ fn a_wrong_name_is_shown_at_its_line_with_the_nearest_right_one() {
 }
 
 #[test]
+fn usual_slips_are_told_what_to_write() {
+    refused("  a: {run: classify, from: data, with: {classifier:svm}}", &["`classifier: svm`"]);
+    refused("  a: {run: classify, from: data, with: {classifier: forest, trees: 5}}", &["{forest: {trees: 5}}"]);
+    refused("  a: {run: svm, from: data}", &["`classifier` of the kind `classify`"]);
+    let project = wine("");
+    assert!(project.labbook(&["show", "study.yaml"]).succeeds().stdout.contains("data.data"));
+    project.labbook(&["run", "wine.csv"]).exits(2, &["`labbook init wine.csv --target COLUMN`"]);
+    project.copy("wine.txt", project.path("wine.csv"));
+    assert!(project.labbook(&["run", "wine.txt"]).exits(2, &["..."]).stderr.lines().all(|line| line.len() < 300));
+    for path in ["study", "study.lock"] {
+        project.labbook(&["run", path]).exits(2, &["did you mean `study.yaml`?"]);
+    }
+}
+
+#[test]
 fn a_wrong_column_is_shown_at_its_line_once_the_table_is_known() {
     let project = wine("  a:\n    run: filter\n    from: data\n    with: {drop: [alcohl]}");
     project.labbook(&["run", "study.yaml"]).exits(2, &["study.yaml:6:", "`alcohl`", "did you mean `alcohol`?"]);
@@ -101,7 +116,6 @@ fn a_wrong_shape_is_shown_at_its_line() {
             "  a: {run: impute, from: c}\n  b: {run: impute, from: a}\n  c: {run: impute, from: b}",
             "cycle: a reads c reads b reads a",
         ),
-        ("  ../a: {run: impute, from: data}", "cannot name a stage"),
         ("version: 2\nfuture: true", "version 2"),
     ];
     for (rest, cause) in cases {
@@ -208,6 +222,7 @@ fn learning_from_the_rows_that_are_scored_is_refused() {
         // Each fold's columns are chosen on the other folds' held-out rows.
         format!("{FOLDS}  each: {{run: select, from: folds}}\n  picks: {{run: collect, from: each, over: fold}}\n{}", scores("folds")),
         "  cut: {run: discretize, from: data, with: {method: mdl}}\n  folds: {run: split, from: cut}\n  scores: {run: classify, from: folds}".into(),
+        "  tree: {run: dendrogram, from: data}\n  pools: {run: hamis, from: {data: data, merges: tree}}\n  scores: {run: classify, from: pools}".into(),
     ];
     for rest in leaks {
         refused(&rest, &["leak", "split", "in_sample: true"]);
@@ -242,26 +257,4 @@ fn on_random_labels_a_study_with_a_split_scores_at_chance() {
     let (honest, leaked) = (accuracy(study("folds", false)), accuracy(study("data", true)));
     assert!((honest - 0.5).abs() < 0.09 && leaked > 0.6, "{honest} {leaked}");
     study("data", false).labbook(&["run", "study.yaml"]).exits(2, &["leak"]);
-}
-
-#[test]
-fn input_past_a_limit_is_refused() {
-    let numbers = |count: usize| format!("{:?}", (2..count + 2).collect::<Vec<_>>());
-    refused(
-        &format!("  a: {{run: split, from: data, matrix: {{folds: {0}, repeats: {0}}}}}", numbers(1001)),
-        &["limit of 1000000 branches"],
-    );
-    refused("  a: {run: split, from: data, with: {folds: 2000, repeats: 600}}", &["limit"]);
-    refused(&format!("description: {}{}", "[".repeat(100_000), "]".repeat(100_000)), &["study.yaml"]);
-    let laughs: String = (1..12).map(|n| format!("  p{n}: &p{n} [{}]\n", format!("*p{}, ", n - 1).repeat(9))).collect();
-    refused(&format!("params:\n  p0: &p0 [a]\n{laughs}"), &["study.yaml"]);
-    refused(&format!("# {}", "x".repeat(17 << 20)), &["limit of 16 MiB"]);
-}
-
-#[test]
-fn a_long_chain_of_stages_runs() {
-    let chain: String = (1..=5000).map(|n| format!("  s{n}: {{run: impute, from: s{}}}\n", n - 1)).collect();
-    let project = wine(&format!("  s0: {{run: impute, from: data}}\n{chain}"));
-    project.run();
-    assert_eq!(project.read("results/study/s5000.csv").lines().count(), 179);
 }

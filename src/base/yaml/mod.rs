@@ -12,7 +12,7 @@ use encoding_rs_io::DecodeReaderBytes;
 use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::{Location, Spanned};
 
-use super::{Diagnostic, Source, Span};
+use super::{Diagnostic, Source, Span, abridged};
 
 /// The largest YAML text that is read.
 pub const MAX_BYTES: usize = 16 << 20;
@@ -155,7 +155,7 @@ impl Node {
             Value::Null => "nothing".to_owned(),
             Value::List(_) => "a list".to_owned(),
             Value::Map(_) => "a map".to_owned(),
-            _ => format!("`{}`", self.key()),
+            _ => format!("`{}`", abridged(self.key())),
         };
         self.error(format!("expected {what}, found {found}"))
     }

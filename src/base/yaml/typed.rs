@@ -9,7 +9,7 @@ use std::fmt;
 use serde::de::{self, DeserializeSeed, Deserializer, Expected, Unexpected, Visitor};
 
 use super::{Node, Value};
-use crate::base::Diagnostic;
+use crate::base::{Diagnostic, abridged};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -31,7 +31,7 @@ impl de::Error for Diagnostic {
             other => other,
         };
         let found = match found {
-            Unexpected::Str(text) => format!("the text `{text}`"),
+            Unexpected::Str(text) => format!("the text `{}`", abridged(text)),
             Unexpected::Signed(number) => format!("`{number}`"),
             Unexpected::Float(number) => format!("`{number:?}`"),
             Unexpected::Unit => "nothing".into(),
