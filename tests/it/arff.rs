@@ -65,7 +65,4 @@ fn what_cannot_be_honoured_is_refused_by_name() {
     refuses("@relation r\n@attribute a {x,x}\n", &["line 2", "`x` twice"]);
     refuses("@relation r\n@attribute a real\n@attribute a real\n", &["line 3", "duplicate"]);
     refuses("@relation r\n@attribute a real\n", &["`@data`", "the end of the file"]);
-
-    let attributes: String = (0..20_000).map(|at| format!("@attribute a{at} real\n")).collect();
-    refuses(format!("@relation r\n{attributes}@data\n{}", "{}\n".repeat(20_000)), &["expands", "limit"]);
 }

@@ -85,10 +85,39 @@ fn the_example_of_the_language_runs() {
     assert!(project.show("front").iter().all(|row| row["accuracy"].as_f64().unwrap() > 0.85));
 }
 
+/// The stages that fragments read from, and which a fragment may replace.
+const SURROUNDINGS: &str = "\
+data: {run: read, matrix: {dataset: {all: {path: survey.csv}}}, with: {target: churned}}
+folds: {run: split, from: data}
+useful: {run: filter, from: folds}
+picks: {run: select, from: useful, matrix: {search: [greedy, best_first], evaluator: [cfs, consistency]}}
+scores: {run: classify, from: {data: useful, columns: picks}}
+leaked: {run: classify, from: data, matrix: {classifier: [c45]}}
+held_out: {run: classify, from: folds, matrix: {classifier: [c45]}}";
+
+#[test]
+fn every_fragment_of_a_workflow_is_valid() {
+    let mut fragments = 0;
+    // The examples of these two pages are run whole.
+    for (_, page) in pages().iter().filter(|(file, _)| !file.ends_with("language.md") && !file.ends_with("plugins.md"))
+    {
+        for (_, text) in blocks(page).into_iter().filter(|(info, text)| *info == "yaml" && text.contains("run:")) {
+            let text = text.strip_prefix("  ").unwrap_or(text);
+            let defines = |stage: &str| text.lines().any(|line| line.split(':').next() == stage.split(':').next());
+            let kept = SURROUNDINGS.lines().take_while(|stage| !defines(stage));
+            let stages: String = kept.chain(text.lines()).map(|line| format!("  {line}\n")).collect();
+            let project = Project::new(&format!("stages:\n{stages}"));
+            project.write("survey.csv", "email,zip,size,age,rating,churned\na@example.org,01234,small,-1,3,no\n");
+            project.labbook(&["check", "study.yaml"]).succeeds();
+            fragments += 1;
+        }
+    }
+    assert!(fragments >= 8, "{fragments}");
+}
+
 /// In the order of the page, writes each block marked `yaml FILE` to that file, and runs each `console` block.
 /// A line of output matches if it is the same, or the same up to a final `...`; further lines may come between.
 #[test]
-#[cfg(unix)]
 fn the_sessions_run_as_shown() {
     let binary = PathBuf::from(env!("CARGO_BIN_EXE_labbook"));
     let path = format!("{}:{}", binary.parent().unwrap().display(), std::env::var("PATH").unwrap());

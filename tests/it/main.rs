@@ -32,6 +32,7 @@ mod tables;
 
 mod docs;
 mod faults;
+mod limits;
 mod parsers;
 mod report;
 mod structure;

@@ -115,14 +115,3 @@ fn another_programs_lock_is_not_replaced() {
         .exits(2, &["not a labbook lock"]);
     assert_eq!(project.read("study.lock"), "version: 6\nenvironments: {}\n");
 }
-
-#[test]
-fn a_closed_pipe_is_no_error() {
-    let project = study();
-    for arguments in [&["run", "study.yaml"][..], &["show", "study.yaml", "data"], &["stages"], &["schema"]] {
-        let (reader, writer) = std::io::pipe().unwrap();
-        drop(reader);
-        let status = project.command(arguments).stdout(writer.try_clone().unwrap()).stderr(writer).status().unwrap();
-        assert_eq!(status.code(), Some(0), "{arguments:?}");
-    }
-}

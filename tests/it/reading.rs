@@ -97,6 +97,7 @@ fn other_ways_to_save_a_file_give_the_same_table() {
         format!("# exported today\n# by, someone\n{CLEAN}"),
         format!("Person,,,Values,,,\n{CLEAN}"),
         format!("{CLEAN}Total,,,1251.375,1511,,\n"),
+        format!("{CLEAN},,,,,,\nSource: our files,,,,,,\n\n* as reported,,,,,,\n"),
         CLEAN.replace("yes\n", "yes,\n  \n").replace("class", "class,"),
         CLEAN.replace("1234.5", "\"$1,234.50\"").replace("-0.125", "($0.125)").replace(",17,", ",$17,"),
         CLEAN.replace(",12,", ",1.2E+01,").replace(",3,", ",\"3.0\",").replace("-4", "−４"),
@@ -117,7 +118,7 @@ fn other_ways_to_save_a_file_give_the_same_table() {
     }
 }
 
-fn gzip(bytes: &[u8]) -> Vec<u8> {
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap()
@@ -191,12 +192,8 @@ fn bad_files_are_refused_by_place_and_cause() {
     refuses("", &["empty"]);
     refuses("a\0,\0b\0\n\0", &["encoding: utf-16le"]);
     refuses(&gzip(CLEAN.as_bytes())[..100], &["gzip", "cut short"]);
-    let megabyte = gzip(format!("{}\n", "a".repeat(1 << 20)).as_bytes());
-    refuses([gzip(b"x\n"), megabyte.repeat(200)].concat(), &["expands to over 128 MB"]);
     refuses("PK\x03\x04 and no more", &["not a readable Excel file"]);
     refuses("PAR1\x15 and no more", &["not a readable Parquet file"]);
-    refuses("x".repeat(70 << 20), &["longer than 64 MB"]);
-    refuses("x,".repeat(1_000_001), &["more than 1000000 columns"]);
 }
 
 #[test]
