@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use rayon::prelude::*;
 
 use super::C45;
-use super::prune::{Builder, Grown, Place, Rows, Site};
+use super::prune::{Builder, Certainty, Grown, Place, Rows, Site};
 use super::rows::Listed;
 use super::screen::{Entry, Ranked};
 use super::small::Job;
@@ -38,7 +38,8 @@ pub fn fit(settings: &C45, data: &Dataset, train: &[u32], frame_rows: Option<usi
         Feature::Nominal { .. } => (Vec::new(), false),
     };
     let batch = batch(train.len());
-    let (orders, tiny): (Vec<_>, Vec<_>) = data.features.par_iter().with_min_len(batch).map(prepare).unzip();
+    let sort = || -> (Orders, Vec<bool>) { data.features.par_iter().with_min_len(batch).map(prepare).unzip() };
+    let (orders, tiny) = sort();
     let indices: Vec<u32> = (0..data.features.len() as u32).collect();
     let columns = Column::describe(&data.features, &indices, train.len(), |index| tiny[index as usize]).collect();
     let fitting = [rows.len(), FRAME_ROWS].into_iter().find(|&rows| Entry::holds(rows, data.classes));
@@ -49,8 +50,12 @@ pub fn fit(settings: &C45, data: &Dataset, train: &[u32], frame_rows: Option<usi
         table: &entropy::table(rows.len()),
         frame_rows: frame_rows.or(fitting),
         vectors,
+        thorough: false,
     };
-    let (mut tree, Grown { root, .. }) = fit.grow(&rows, None, orders);
+    let (mut tree, Grown { root, .. }) = match fit.grow(&rows, None, orders) {
+        (_, Grown { certainty: Certainty::Doubtful, .. }) => Fit { thorough: true, ..fit }.grow(&rows, None, sort().0),
+        grown => grown,
+    };
     lower_thresholds(&mut tree, data, &train);
     let numeric = data.features.iter().map(|feature| matches!(feature, Feature::Numeric(_))).collect();
     Fitted { tree, root, laplace: settings.laplace, numeric }
@@ -68,6 +73,7 @@ struct Fit<'a> {
     table: &'a [i64],
     frame_rows: Option<usize>,
     vectors: Vectors,
+    thorough: bool,
 }
 
 /// For each numeric column, the places among a node's rows that have a value, in rising order.
@@ -100,14 +106,14 @@ impl Fit<'_> {
                 (branch, with_stack(|| self.grow(stack.of(part), stack.weights(part), orders)))
             })
             .collect();
-        let (tree, mut errors) = (&mut builder.site.tree, 0.0);
+        let (tree, mut whole) = (&mut builder.site.tree, Grown { root: leaf.root, ..Grown::NOTHING });
         let first = tree.reserve_links(division.parts.len());
         for (branch, (subtree, grown)) in children {
             tree.links[first + branch] =
                 if grown.root == EMPTY { EMPTY } else { tree.graft(&subtree, grown.root) } as u32;
-            errors += grown.errors;
+            whole.add(grown);
         }
-        let grown = builder.finish(Grown { errors, ..leaf }, Place { part, key: None }, split, division, first);
+        let grown = builder.finish(whole, Place { part, key: None }, split, division, first);
         compact(&site.tree, grown)
     }
 
@@ -142,8 +148,9 @@ impl Fit<'_> {
                 Some(weight) => fractions.push((row, weight)),
             }
         }
-        let (settings, columns, vectors) = (self.settings, &self.columns, self.vectors);
-        Job { settings, frame: &frame, columns, ranked: &ranked, key: None, vectors }.grow(&set, &fractions, compact)
+        let (&Self { settings, vectors, thorough, .. }, columns) = (self, &self.columns);
+        Job { settings, frame: &frame, columns, ranked: &ranked, key: None, vectors, thorough }
+            .grow(&set, &fractions, compact)
     }
 }
 

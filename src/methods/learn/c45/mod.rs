@@ -3,10 +3,10 @@
 //! One recursion grows a node's branches, collapses it and prunes it ([`prune`]). [`large`] runs it in parallel for
 //! nodes of many rows, which it keeps as lists ([`rows`], [`sweep`]). It hands each smaller node to [`small`] as a
 //! frame, where rows are bits ([`sets`], [`screen`]). Cross-validation makes one frame of the whole table, and
-//! remembers splits across subsets and folds .
+//! remembers splits across subsets and folds.
 
 mod large;
-
+mod pessimism;
 mod prune;
 mod rows;
 mod screen;

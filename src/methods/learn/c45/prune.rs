@@ -2,15 +2,12 @@
 
 use std::ops::Range;
 
-use statrs::distribution::{ContinuousCDF, Normal};
-
 use super::C45;
-
+use super::pessimism::Pessimism;
 use super::split::Candidate;
 use super::tree::{EMPTY, Node, Split, Tree, majority};
-use crate::methods::learn::trees::memo::{Key, Memo, absorb};
-
 use crate::methods::learn::trees::entropy::EPSILON;
+use crate::methods::learn::trees::memo::{Key, Memo, absorb};
 use crate::methods::learn::trees::{descend, room};
 
 /// The estimated errors that a simpler tree may add, tolerance included.
@@ -54,6 +51,27 @@ pub struct Grown {
     pub root: usize,
     /// Its training errors before anything was collapsed or pruned.
     pub errors: f64,
+    pub certainty: Certainty,
+}
+
+/// What is known of a subtree in which futile splits were not tried.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Certainty {
+    Exact,
+    /// It is right, but those splits might have lowered its `errors`.
+    Bounded,
+    /// Whether a split collapses depends on them, so it must be grown again in full.
+    Doubtful,
+}
+
+impl Grown {
+    /// The sums over no branches.
+    pub const NOTHING: Self = Self { root: EMPTY, errors: 0.0, certainty: Certainty::Exact };
+
+    #[inline(always)]
+    pub fn add(&mut self, branch: Self) {
+        (self.errors, self.certainty) = (self.errors + branch.errors, self.certainty.max(branch.certainty));
+    }
 }
 
 /// A tree under construction, with the memory that pruning it takes.
@@ -62,9 +80,7 @@ pub struct Site {
     pub tree: Tree,
     /// The best split of a column, and as a `gain` the estimate of a subtree.
     pub memo: Memo<Candidate>,
-
     pessimism: Pessimism,
-
     weights: Vec<f64>,
 }
 
@@ -77,26 +93,35 @@ pub struct Builder<'a, R> {
 impl<'a, R: Rows> Builder<'a, R> {
     pub fn new(settings: &'a C45, classes: usize, rows: R, site: &'a mut Site) -> Self {
         site.tree.reset(classes);
-        site.pessimism.set(settings.confidence.0 as f32);
+        site.pessimism.set(settings.confidence.0 as f32, settings.min_leaf.get());
         Self { settings, rows, site }
     }
 
     /// Adds a leaf for `part`.
     pub fn leaf(&mut self, part: R::Part) -> Grown {
         if R::is_empty(part) {
-            return Grown { root: EMPTY, errors: 0.0 };
+            return Grown::NOTHING;
         }
         let leaf = self.tally(part, EMPTY);
         let weights = self.site.weights[..self.site.tree.classes].iter().copied();
         Grown {
             root: if leaf.total < EPSILON { EMPTY } else { self.site.tree.push(leaf, weights) },
             errors: leaf.errors,
+            certainty: Certainty::Exact,
         }
     }
 
     pub fn may_split(&self, leaf: Grown) -> bool {
         let least = 2.0 * self.settings.min_leaf.get() as f64;
         leaf.errors >= EPSILON && least - self.site.tree.nodes[leaf.root].total <= EPSILON
+    }
+
+    /// Whether pruning would undo any split of this leaf.
+    #[inline(always)]
+    pub fn is_futile(&self, leaf: Grown) -> bool {
+        const ROUNDING: f64 = 1e-3;
+        let excess = self.site.tree.nodes[leaf.root].estimate - self.site.pessimism.floor(leaf.errors);
+        (leaf.errors <= 1.0) & (excess < ALLOWANCE - ROUNDING) & !self.settings.unpruned
     }
 
     #[inline(always)]
@@ -119,11 +144,14 @@ impl<'a, R: Rows> Builder<'a, R> {
         division: Division,
         first: usize,
     ) -> Grown {
-        if self.settings.collapse && grown.errors >= self.site.tree.nodes[grown.root].errors - 1e-3 {
+        let collapses = self.settings.collapse && grown.errors >= self.site.tree.nodes[grown.root].errors - 1e-3;
+        if collapses && grown.certainty == Certainty::Exact {
             self.rows.release(division);
             return grown;
         }
-        Grown { root: self.prune(grown.root, place, split, division, first, 0), ..grown }
+        let root = self.prune(grown.root, place, split, division, first, 0);
+        let is_doubtful = collapses && self.site.tree.nodes[root].branches > 0;
+        Grown { root, certainty: if is_doubtful { Certainty::Doubtful } else { grown.certainty }, ..grown }
     }
 
     fn prune(
@@ -247,63 +275,5 @@ impl<'a, R: Rows> Builder<'a, R> {
         let errors = total - most;
         let estimate = if fractional { pessimism.estimate(total, errors) } else { pessimism.recall(total, errors) };
         Node { total, errors, estimate, fractional, ..Node::default() }
-    }
-}
-
-/// The upper confidence limit on a leaf's errors (Quinlan 1993, chapter 4).
-#[derive(Default)]
-struct Pessimism {
-    /// In single precision, as WEKA holds it.
-    confidence: f32,
-    log_confidence: f64,
-    z: f64,
-    /// Estimates for whole weights below [`Self::REMEMBERED`]; 0 until needed.
-    known: Vec<f64>,
-}
-
-impl Pessimism {
-    const REMEMBERED: usize = 128;
-
-    fn set(&mut self, confidence: f32) {
-        if confidence != self.confidence {
-            // The last digits of the quantile depend on the platform.
-            let z = (Normal::standard().inverse_cdf(f64::from(1.0 - confidence)) * 1e12).round() / 1e12;
-            *self = Self { confidence, log_confidence: libm::log(f64::from(confidence)), z, known: Vec::new() };
-        }
-    }
-
-    /// [`Self::estimate`] for whole numbers.
-    #[inline]
-    fn recall(&mut self, total: f64, errors: f64) -> f64 {
-        let (rows, wrong) = (total as u32 as usize, errors as u32 as usize);
-        if rows >= Self::REMEMBERED {
-            return self.estimate(total, errors);
-        }
-        let slot = rows * (rows + 1) / 2 + wrong;
-        if room(&mut self.known, slot, 1)[0] == 0.0 {
-            self.known[slot] = self.estimate(total, errors);
-        }
-        self.known[slot]
-    }
-
-    fn estimate(&self, total: f64, errors: f64) -> f64 {
-        if total < EPSILON {
-            return 0.0;
-        } else if errors >= 1.0 {
-            return self.normal_limit(total, errors);
-        }
-        // The normal approximation fails below one error, so this interpolates from the exact limit for none.
-        let none = total * (1.0 - libm::exp(self.log_confidence / total));
-        let one = if total < 1.0 { 0.0 } else { self.normal_limit(total, 1.0) - 1.0 };
-        errors + none + errors * (one - none)
-    }
-
-    fn normal_limit(&self, total: f64, errors: f64) -> f64 {
-        if errors + 0.5 >= total {
-            return total.max(errors);
-        }
-        let (wrong, z) = (errors + 0.5, self.z);
-        let spread = (wrong - wrong * wrong / total + z * z / 4.0).sqrt();
-        (wrong + z * z / 2.0 + z * spread) * (total / (total + z * z))
     }
 }

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::sync::OnceLock;
 
 use super::C45;
-use super::prune::{Builder, Grown, Place, Rows, Site};
+use super::prune::{Builder, Certainty, Grown, Place, Rows, Site};
 use super::screen::{Entry, Ranked, Screen};
 use super::sets::{Fraction, Part, Sets, Stack};
 use super::split::{self, Candidate, Column, Scorer};
@@ -18,6 +18,7 @@ use crate::methods::learn::trees::{descend, room};
 use crate::methods::vectors::Vectors;
 
 /// One tree to grow.
+#[derive(Clone, Copy)]
 pub struct Job<'a> {
     pub settings: &'a C45,
     pub frame: &'a Frame,
@@ -27,6 +28,8 @@ pub struct Job<'a> {
     /// The frame's key, if splits are worth remembering.
     pub key: Option<Key>,
     pub vectors: Vectors,
+    /// Whether to try the splits that pruning is sure to undo, which only the count of errors can need.
+    pub thorough: bool,
 }
 
 #[derive(Default)]
@@ -51,7 +54,10 @@ impl Job<'_> {
     pub fn grow<R>(&self, set: &[u64], fractions: &[Fraction], then: impl FnOnce(&Tree, Grown) -> R) -> R {
         thread_local!(static WORKSPACE: RefCell<Workspace> = RefCell::default());
         WORKSPACE.with_borrow_mut(|workspace| {
-            let grown = self.grow_in(workspace, set, fractions);
+            let mut grown = self.grow_in(workspace, set, fractions);
+            if grown.certainty == Certainty::Doubtful {
+                grown = Self { thorough: true, ..*self }.grow_in(workspace, set, fractions);
+            }
             then(&workspace.site.tree, grown)
         })
     }
@@ -82,6 +88,8 @@ impl<L: Lanes> Grower<'_, L> {
         let leaf = self.builder.leaf(part);
         if !self.builder.may_split(leaf) {
             return leaf;
+        } else if self.builder.is_futile(leaf) && !self.job.thorough {
+            return Grown { certainty: Certainty::Bounded, ..leaf };
         }
         if !Sets::<L>::is_fractional(part) {
             key = self.job.key.map(|frame| frame.of_set(self.builder.rows.set(part)));
@@ -90,14 +98,15 @@ impl<L: Lanes> Grower<'_, L> {
         let mark = self.search.lists.mark();
         let grown = self.best_split(leaf.root, part, key).map_or(leaf, |split| {
             let division = self.builder.rows.divide(part, split);
-            let (first, mut errors) = (self.builder.site.tree.reserve_links(division.parts.len()), 0.0);
+            let first = self.builder.site.tree.reserve_links(division.parts.len());
+            let mut grown = Grown { root: leaf.root, ..Grown::NOTHING };
             for branch in 0..division.parts.len() {
                 let place = self.builder.branch(place, split, &division, branch);
                 let child = descend(depth, || self.grow(place, depth + 1));
                 self.builder.site.tree.links[first + branch] = child.root as u32;
-                errors += child.errors;
+                grown.add(child);
             }
-            self.builder.finish(Grown { errors, ..leaf }, place, split, division, first)
+            self.builder.finish(grown, place, split, division, first)
         });
         self.search.lists.release(mark);
         grown

@@ -102,8 +102,15 @@ impl Validator for Prepared {
             let tiny = |index| self.column(index).tiny.get(number) == Some(&true);
             columns.clear();
             columns.extend(Column::describe(&data.features, indices, fold.train.len(), tiny));
-            let job =
-                Job { settings, frame, columns: &columns, ranked, key: Some(self.key), vectors: Vectors::chosen() };
+            let job = Job {
+                settings,
+                frame,
+                columns: &columns,
+                ranked,
+                key: Some(self.key),
+                vectors: Vectors::chosen(),
+                thorough: false,
+            };
             job.grow(set, &[], |tree, grown| {
                 let feature = |index| &self.column(index).probe;
                 predict((tree, grown.root), settings.laplace, feature, &fold.test, |_, row| row, probabilities);
