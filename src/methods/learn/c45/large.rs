@@ -149,7 +149,8 @@ impl Fit<'_> {
             }
         }
         let (&Self { settings, vectors, thorough, .. }, columns) = (self, &self.columns);
-        Job { settings, frame: &frame, columns, ranked: &ranked, key: None, vectors, thorough }
+        let packing = &Ranked::pack(&frame, &ranked, columns.iter().map(|column| column.index));
+        Job { settings, frame: &frame, columns, ranked: &ranked, packing, key: None, vectors, thorough }
             .grow(&set, &fractions, compact)
     }
 }

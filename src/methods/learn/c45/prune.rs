@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::C45;
 use super::pessimism::Pessimism;
 use super::split::Candidate;
-use super::tree::{EMPTY, Node, Split, Tree, majority};
+use super::tree::{EMPTY, Node, Split, Tree};
 use crate::methods::learn::trees::entropy::EPSILON;
 use crate::methods::learn::trees::memo::{Key, Memo, absorb};
 use crate::methods::learn::trees::{descend, room};
@@ -267,11 +267,8 @@ impl<'a, R: Rows> Builder<'a, R> {
         let sums = room(weights, 0, tree.classes);
         sums.copy_from_slice(tree.weights(base));
         let (total, fractional) = (self.rows.add_up(part, sums), R::is_fractional(part));
-        let most = if fractional {
-            majority(sums).1
-        } else {
-            sums.iter().fold(0.0, |most, &sum| if sum > most { sum } else { most })
-        };
+        // Weights are not negative, so their bits are in their order.
+        let most = f64::from_bits(sums.iter().fold(0, |most, sum| sum.to_bits().max(most)));
         let errors = total - most;
         let estimate = if fractional { pessimism.estimate(total, errors) } else { pessimism.recall(total, errors) };
         Node { total, errors, estimate, fractional, ..Node::default() }

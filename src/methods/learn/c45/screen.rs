@@ -9,6 +9,7 @@ use crate::methods::data::Feature;
 use crate::methods::learn::trees::entropy::{BIT, EPSILON, x_log_x};
 use crate::methods::learn::trees::frame::{self, Frame, Sorted};
 use crate::methods::learn::trees::lanes::{Floats, LANES, Lanes, PLACES, Words, before, load, ones};
+use crate::methods::learn::trees::levels::{Levels, Measured, Packing, Place};
 use crate::methods::learn::trees::scan::{Groups, LOG_ERROR, Method, Run, Total, scan};
 use crate::methods::learn::trees::{midpoint, room};
 
@@ -56,6 +57,11 @@ impl Ranked {
         columns[column as usize].get().expect("a job's columns are ranked")
     }
 
+    pub fn pack(frame: &Frame, ranked: &[OnceLock<Self>], columns: impl Iterator<Item = u32>) -> Packing {
+        let columns = columns.map(|column| Self::of(ranked, column));
+        Packing::new(frame, Entry::CLASS_SHIFT, columns.map(|column| column.levels.map(|_| &column.sorted)))
+    }
+
     #[inline(always)]
     pub fn entries(&self, column: &Column) -> &[u32] {
         if column.tiny || self.merged.is_empty() { &self.sorted.entries } else { &self.merged }
@@ -89,7 +95,8 @@ struct Known {
     weights: Vec<f64>,
     totals: Vec<Total>,
     total: f64,
-    information: f64,
+    /// As rough as the scan's.
+    information: f32,
     /// The least weight on each side of a cut.
     least: f64,
     method: Method,
@@ -98,19 +105,21 @@ struct Known {
 impl Known {
     /// Works out the rest from the weights.
     #[inline(always)]
-    fn measure(&mut self, scorer: &Scorer, terms: &mut Vec<f64>) {
+    fn measure(&mut self, lanes: impl Lanes, scorer: &Scorer) {
         let (slots, mut len) = (room(&mut self.totals, 0, self.weights.len()), 0);
-        let values = room(terms, 0, self.weights.len() + 1);
         for (class, &weight) in (0..).zip(&self.weights) {
-            (slots[len], values[len + 1]) = ((class, weight as f32), weight);
+            slots[len] = (class, weight as f32);
             len += usize::from(weight > 1e-12);
         }
-        values[0] = self.total;
         self.totals.truncate(len);
         self.least = scorer.least_side(self.total);
         self.method = Method::new(&self.totals, self.total as f32, !scorer.fractional);
-        let terms = take_logs(scorer, terms, len + 1);
-        self.information = terms[0] - terms[1..].iter().sum::<f64>();
+        self.information = self.method.information(lanes, &self.totals, self.total as f32);
+    }
+
+    #[inline(always)]
+    fn classes(&self) -> impl Iterator<Item = usize> {
+        self.totals.iter().map(|total| total.0 as usize)
     }
 }
 
@@ -140,26 +149,28 @@ pub struct Screen {
     below: Vec<f64>,
     terms: Vec<f64>,
     groups: [Groups; 2],
+    packed: Levels<f64>,
 }
 
 impl Default for Screen {
     fn default() -> Self {
-        let (all, known, sums, after, below, terms, groups) = Default::default();
+        let (all, known, sums, after, below, terms, groups, packed) = Default::default();
         let (weights, rough_weights) = (Box::new([1.0; ROWS]), Box::new([1.0; ROWS]));
-        Self { weights, rough_weights, all, known, sums, after, below, terms, groups }
+        Self { weights, rough_weights, all, known, sums, after, below, terms, groups, packed }
     }
 }
 
 impl Screen {
     #[inline(always)]
-    pub fn enter(&mut self, scorer: &Scorer, fractions: &[Fraction]) {
+    pub fn enter(&mut self, lanes: impl Lanes, scorer: &Scorer, fractions: &[Fraction]) {
         for &(row, weight) in fractions {
             (self.weights[Entry::row(row)], self.rough_weights[Entry::row(row)]) = (weight, weight as f32);
         }
+        self.packed.enter_node(scorer.class_weights.len());
         self.all.weights.clear();
         self.all.weights.extend_from_slice(scorer.class_weights);
         self.all.total = scorer.total;
-        self.all.measure(scorer, &mut self.terms);
+        self.all.measure(lanes, scorer);
     }
 
     #[inline(always)]
@@ -167,6 +178,27 @@ impl Screen {
         for &(row, _) in fractions {
             (self.weights[Entry::row(row)], self.rough_weights[Entry::row(row)]) = (1.0, 1.0);
         }
+    }
+
+    /// `entries` are the node's rows by class.
+    #[inline(always)]
+    pub fn score_packed<L: Lanes>(
+        &mut self,
+        lanes: L,
+        scorer: &Scorer,
+        column: (&Packing, Place),
+        entries: &[u32],
+    ) -> Candidate {
+        let rows =
+            entries.iter().map(|&entry| (Entry::row(entry), Entry::class(entry), self.weights[Entry::row(entry)]));
+        let Measured { weights, terms, information } = self.packed.measure(lanes, column, rows, self.all.classes());
+        let (known, min_leaf) = (column.1.known(), scorer.settings.min_leaf.get() as f64);
+        let (mut gained, mut branches, mut full) = (information[known], 0.0, 0);
+        for lane in column.1.levels().map(|lane| lane % LANES) {
+            (gained, branches) = (gained - information[lane], branches + terms[lane]);
+            full += usize::from(min_leaf - weights[lane] < EPSILON);
+        }
+        if full < 2 { UNUSABLE } else { scorer.of_levels(gained, branches + x_log_x(scorer.total - weights[known])) }
     }
 
     /// Scores the first `count` of the padded `entries`.
@@ -190,7 +222,7 @@ impl Screen {
                 self.known.weights[Entry::class(entry)] -= self.weights[Entry::row(entry)];
                 self.known.total -= self.weights[Entry::row(entry)];
             }
-            self.known.measure(scorer, &mut self.terms);
+            self.known.measure(lanes, scorer);
         }
         if column.levels.is_some() {
             return self.nominal(lanes, scorer, entries, len, len < count);
@@ -232,7 +264,7 @@ impl Screen {
         let (lowest, slack) =
             (f64::from(lanes.least(cuts.lowest)), ROUGHNESS * scorer.total + margin * len as i32 as f64);
         let charge = if scorer.settings.mdl_correction { scorer.table[among] as f64 / BIT } else { 0.0 };
-        if among == 0 || (known.information - lowest + slack) * (among as i32 as f64) < charge {
+        if among == 0 || (f64::from(known.information) - lowest + slack) * (among as i32 as f64) < charge {
             return None;
         }
         let below = room(&mut self.below, 0, known.weights.len());
@@ -250,17 +282,17 @@ impl Screen {
                     }
                 }
                 passed = place;
-                let count = 3 + 2 * known.totals.len();
-                let (sides, classes) = room(&mut self.terms, 0, count).split_at_mut(3);
+                let count = 4 + 3 * known.totals.len();
+                let (sides, classes) = room(&mut self.terms, 0, count).split_at_mut(4);
                 let mut lower = 0.0;
-                for (pair, class) in
-                    classes.as_chunks_mut().0.iter_mut().zip(known.totals.iter().map(|total| total.0 as usize))
-                {
-                    (*pair, lower) = ([below[class], known.weights[class] - below[class]], lower + below[class]);
+                for (weights, class) in classes.as_chunks_mut().0.iter_mut().zip(known.classes()) {
+                    *weights = [below[class], known.weights[class] - below[class], known.weights[class]];
+                    lower += below[class];
                 }
-                sides.copy_from_slice(&[lower, known.total - lower, scorer.total - known.total]);
+                sides.copy_from_slice(&[lower, known.total - lower, scorer.total - known.total, known.total]);
                 let terms = take_logs(scorer, &mut self.terms, count);
-                let gained = known.information - (terms[0] + terms[1] - terms[3..].iter().sum::<f64>());
+                let classes = terms[4..].as_chunks().0.iter().map(|[below, above, both]| both - below - above);
+                let gained = terms[3] - terms[0] - terms[1] - classes.sum::<f64>();
                 if gained - best.gained > margin {
                     best = Cut { place, among, gained, branches: terms[0] + terms[1] + terms[2] };
                 }
@@ -284,10 +316,12 @@ impl Screen {
             cells.extend(lanes, cell_ends, ends);
             start += LANES;
         }
-        let count = 1 + levels.count + cells.count;
-        let (missing, weights) = room(&mut self.terms, 0, count).split_first_mut().expect("there is a term");
+        let count = 2 + known.totals.len() + levels.count + cells.count;
+        let (sides, weights) = room(&mut self.terms, 0, count).split_at_mut(2);
+        let (by_class, weights) = weights.split_at_mut(known.totals.len());
         let (by_level, by_cell) = weights.split_at_mut(levels.count);
-        *missing = scorer.total - known.total;
+        sides.copy_from_slice(&[scorer.total - known.total, known.total]);
+        by_class.iter_mut().zip(known.classes()).for_each(|(weight, class)| *weight = known.weights[class]);
         if scorer.fractional {
             let (running, mut sum) = (room(&mut self.below, 0, len + 1), 0.0);
             for (running, &entry) in running.iter_mut().zip(entries) {
@@ -306,9 +340,10 @@ impl Screen {
             return UNUSABLE;
         }
         let terms = take_logs(scorer, &mut self.terms, count);
-        let (branches, cells) = terms[1..].split_at(levels.count);
-        let (branches, cells) = (branches.iter().sum::<f64>(), cells.iter().sum::<f64>());
-        scorer.of_levels(known.information - (branches - cells), branches + terms[0])
+        let (classes, rest) = terms[2..].split_at(known.totals.len());
+        let [classes, branches, cells] =
+            [classes, &rest[..levels.count], &rest[levels.count..]].map(|terms| terms.iter().sum::<f64>());
+        scorer.of_levels((terms[1] - classes) - (branches - cells), branches + terms[0])
     }
 }
 

@@ -13,6 +13,7 @@ use super::tree::{Split, Tree};
 use crate::methods::learn::trees::entropy::{self, TABULATED};
 use crate::methods::learn::trees::frame::{self, Frame, List, Lists};
 use crate::methods::learn::trees::lanes::{Lanes, vectorised, with_lanes};
+use crate::methods::learn::trees::levels::Packing;
 use crate::methods::learn::trees::memo::Key;
 use crate::methods::learn::trees::{descend, room};
 use crate::methods::vectors::Vectors;
@@ -25,6 +26,8 @@ pub struct Job<'a> {
     pub columns: &'a [Column],
     /// By index. Those of `columns` are filled.
     pub ranked: &'a [OnceLock<Ranked>],
+    /// Of `columns`, by [`Ranked::pack`].
+    pub packing: &'a Packing,
     /// The frame's key, if splits are worth remembering.
     pub key: Option<Key>,
     pub vectors: Vectors,
@@ -66,7 +69,7 @@ impl Job<'_> {
         if self.key.is_some() {
             site.memo.open();
         }
-        search.lists.reset(self.columns.len());
+        search.lists.reset(self.columns.len() + 1);
         with_lanes!(self.vectors, |lanes| {
             let mut sets = Sets { lanes, frame: self.frame, columns: self.ranked, stack };
             let (part, table) = (sets.start(set, fractions), entropy::table(TABULATED));
@@ -134,7 +137,7 @@ impl<L: Lanes> Grower<'_, L> {
 
     #[inline(always)]
     fn score_unknown(&mut self, node: usize, part: Part, key: Option<Key>, count: usize) {
-        let (&Job { settings, columns, ranked, .. }, sets) = (self.job, &self.builder.rows);
+        let (&Job { settings, columns, ranked, packing, .. }, sets) = (self.job, &self.builder.rows);
         let Search { screen, lists, members, candidates, unknown } = &mut *self.search;
         let (Site { tree, memo, .. }, unknown) = (&mut *self.builder.site, &mut unknown[..count]);
         let (lanes, fractions, mut set) = (sets.lanes, sets.fractions(part), sets.set(part));
@@ -145,17 +148,28 @@ impl<L: Lanes> Grower<'_, L> {
             set = members;
         }
         // All lists come first, so that no scan waits for the stores that made its list.
+        let mut by_class = None;
         for (number, list) in unknown.iter_mut() {
+            if packing.places[*number].is_some() {
+                if by_class.is_none() {
+                    by_class = Some(lists.make(lanes, columns.len(), &packing.entries, Entry::ROWS, set, None));
+                }
+                *list = by_class.unwrap_or_default();
+                continue;
+            }
             let (column, ranked) = (&columns[*number], Ranked::of(ranked, columns[*number].index));
-            *list = lists.make(lanes, *number, ranked.entries(column), Entry::ROWS, set);
+            *list = lists.make(lanes, *number, ranked.entries(column), Entry::ROWS, set, None);
             ranked.adjust(column, lists.get_mut(*list));
         }
         let (class_weights, total) = (tree.weights(node), tree.nodes[node].total);
         let scorer = Scorer { settings, table: self.table, fractional, class_weights, total };
-        screen.enter(&scorer, fractions);
+        screen.enter(lanes, &scorer, fractions);
         for &(number, list) in &*unknown {
             let ranked = Ranked::of(ranked, columns[number].index);
-            candidates[number] = screen.score(lanes, &scorer, ranked, lists.padded(list), list.len as usize);
+            candidates[number] = match packing.places[number] {
+                Some(place) => screen.score_packed(lanes, &scorer, (packing, place), lists.get_mut(list)),
+                None => screen.score(lanes, &scorer, ranked, lists.padded(list), list.len as usize),
+            };
             if let Some(key) = key {
                 memo.put(memo.slot(key, total, columns[number].subject()), candidates[number]);
             }

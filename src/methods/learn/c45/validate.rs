@@ -98,6 +98,8 @@ impl Prepared {
 impl Validator for Prepared {
     fn predict(&self, indices: &[u32], probabilities: &mut [f64]) {
         let (Self { settings, data, frame, ranked, .. }, mut columns) = (self, Vec::with_capacity(indices.len()));
+        indices.iter().for_each(|&index| _ = self.column(index));
+        let packing = &Ranked::pack(frame, ranked, indices.iter().copied());
         for (number, (fold, set)) in self.folds.iter().zip(&self.sets).enumerate() {
             let tiny = |index| self.column(index).tiny.get(number) == Some(&true);
             columns.clear();
@@ -107,6 +109,7 @@ impl Validator for Prepared {
                 frame,
                 columns: &columns,
                 ranked,
+                packing,
                 key: Some(self.key),
                 vectors: Vectors::chosen(),
                 thorough: false,

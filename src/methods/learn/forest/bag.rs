@@ -76,14 +76,15 @@ impl Urn {
         (self.scramble, self.next) = (scramble, 0);
     }
 
-    /// The column after the first `drawn`. A search finds each of the first `few`, and one sort the rest.
+    /// The column after the first `drawn`. A search finds each of the first few, and one sort the rest.
     #[inline(always)]
-    pub fn draw(&mut self, drawn: usize, few: usize) -> usize {
-        let (next, few, tickets) = (self.next, few.min(32), self.tickets.as_flattened_mut());
-        if drawn == few {
+    pub fn draw(&mut self, drawn: usize) -> usize {
+        const FEW: usize = 32;
+        let (next, tickets) = (self.next, self.tickets.as_flattened_mut());
+        if drawn == FEW {
             tickets[..self.count].sort_unstable();
         }
-        let ticket = if drawn < few {
+        let ticket = if drawn < FEW {
             let mut least = u32::MAX;
             for tickets in &self.tickets {
                 least = least.min(

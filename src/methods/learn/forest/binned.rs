@@ -250,7 +250,15 @@ impl<L: Lanes> Sample<L> for Binned<'_, L> {
     }
 
     #[inline(always)]
-    fn divide(&mut self, node: Node, (_, column): View, cut: u32, key: u64, children: &mut Children<Node>) -> f64 {
+    fn divide(
+        &mut self,
+        node: Node,
+        (_, column): View,
+        _: &Tally,
+        cut: u32,
+        key: u64,
+        children: &mut Children<Node>,
+    ) -> f64 {
         let Ranked { data, rows, ranks } = self.ranked;
         let (values, ranks) = match &data.features[column] {
             Feature::Numeric(values) => (values, &ranks[column]),

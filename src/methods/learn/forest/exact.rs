@@ -1,10 +1,14 @@
 //! The rows of a small training set, where every cut is tried.
 
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
 use super::bag::{self, Dealer};
 use super::grow::{BestCut, Children, Sample, Score, Tally, threshold};
 use crate::methods::data::Feature;
 use crate::methods::learn::trees::frame::{self, Frame, List, Lists, Sorted};
-use crate::methods::learn::trees::lanes::{Floats, LANES, Lanes, Words, before, load};
+use crate::methods::learn::trees::lanes::{Floats, LANES, Lanes, PLACES, Words, before, load, ones};
+use crate::methods::learn::trees::levels::{Levels, Measured, Packing, Place};
 use crate::methods::learn::trees::memo::{HEAVY, Key, Memo, Slot};
 use crate::methods::learn::trees::room;
 use crate::methods::learn::trees::route::Branch;
@@ -47,26 +51,51 @@ pub struct Scratch {
     levels: Groups,
     cells: Groups,
     ends: Vec<f32>,
+    packed: Levels<f32>,
 }
 
-pub struct Column<'a> {
+struct Column<'a> {
     sorted: &'a Sorted,
+    /// What a node lists. Of a packed column, those are only the rows that lack a value.
+    entries: &'a [u32],
     nominal: bool,
     /// Its number in the table.
     index: u32,
 }
 
-impl<'a> Column<'a> {
-    pub fn new(sorted: &'a Sorted, feature: &Feature, index: u32) -> Self {
-        Self { sorted, index, nominal: matches!(feature, Feature::Nominal { .. }) }
+/// The columns that a forest draws from.
+pub struct Columns<'a> {
+    all: Vec<Column<'a>>,
+    packing: Packing,
+}
+
+impl<'a> Columns<'a> {
+    /// Takes each column with its number in the table.
+    pub fn new(frame: &Frame, columns: impl Iterator<Item = (u32, &'a Feature, &'a Sorted)>) -> Self {
+        let column = |(index, feature, sorted): (u32, &Feature, &'a Sorted)| Column {
+            sorted,
+            entries: &sorted.entries,
+            nominal: matches!(feature, Feature::Nominal { .. }),
+            index,
+        };
+        let mut all: Vec<Column> = columns.map(column).collect();
+        let nominal = all.iter().map(|column| column.nominal.then_some(column.sorted));
+        let packing = Packing::new(frame, Entry::CLASS_SHIFT, nominal);
+        for (column, _) in all.iter_mut().zip(&packing.places).filter(|(_, place)| place.is_some()) {
+            column.entries = &column.entries[column.entries.partition_point(|&entry| !Entry::is_missing(entry))..];
+        }
+        Self { all, packing }
     }
 }
 
 pub struct Exact<'a, L> {
     lanes: L,
     columns: &'a [Column<'a>],
+    packing: &'a Packing,
     bag: &'a Bag,
     scratch: &'a mut Scratch,
+    /// The current node's rows by class, once a packed column has needed them.
+    rows: Option<List>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -90,7 +119,7 @@ impl<'a, L: Lanes> Exact<'a, L> {
     /// The sample and its root. With the `key` of the bag, heavy nodes remember their scores.
     pub fn new(
         lanes: L,
-        columns: &'a [Column<'a>],
+        Columns { all: columns, packing }: &'a Columns<'a>,
         bag: &'a Bag,
         key: Option<Key>,
         scratch: &'a mut Scratch,
@@ -98,28 +127,34 @@ impl<'a, L: Lanes> Exact<'a, L> {
         if key.is_some() {
             scratch.memo.open();
         }
-        scratch.lists.reset(columns.len());
+        scratch.lists.reset(columns.len() + 1);
         room(&mut scratch.members, 0, bag.members.len()).copy_from_slice(&bag.members);
         room(&mut scratch.totals, 0, bag.totals.len()).copy_from_slice(&bag.totals);
         scratch.nodes = 1;
-        (Self { lanes, columns, bag, scratch }, Node { number: 0, key })
+        (Self { lanes, columns, packing, bag, scratch, rows: None }, Node { number: 0, key })
     }
 
+    /// The `column` after the last stands for the rows by class.
     #[inline(always)]
     fn list(&mut self, node: usize, column: usize) -> List {
         let (Scratch { lists, members, .. }, words) = (&mut *self.scratch, self.bag.members.len());
-        let weighted = lists.has_source(column);
-        let list = lists.make(
-            self.lanes,
-            column,
-            &self.columns[column].sorted.entries,
-            Entry::ROWS,
-            &members[node * words..][..words],
-        );
-        if !weighted {
-            self.lanes.attach(lists.get_mut(list), Entry::ROWS, &self.bag.weights);
+        let all = self.columns.get(column).map_or(&self.packing.entries[..], |column| column.entries);
+        lists.make(self.lanes, column, all, Entry::ROWS, &members[node * words..][..words], Some(&self.bag.weights))
+    }
+
+    #[inline(always)]
+    fn measure_packed(&mut self, place: Place, rows: List, tally: &Tally) -> Score {
+        let (lanes, Scratch { lists, packed, .. }) = (self.lanes, &mut *self.scratch);
+        let row = |&entry: &u32| (Entry::row(entry), Entry::class(entry), PLACES[Entry::weight(entry) as usize]);
+        let classes = tally.totals.iter().map(|total| total.0 as usize);
+        let rows = lists.get_mut(rows).iter().map(row);
+        let Measured { weights, information, .. } = packed.measure(lanes, (self.packing, place), rows, classes);
+        let full = lanes.less(lanes.splat(tally.least - 0.5), *weights) & place.mask();
+        let gained = information[place.known()] - information[place.levels()].iter().sum::<f32>();
+        Score {
+            gain: select_unpredictable(full.count_ones() >= 2, gained * (weights[place.known()] / tally.total), 0.0),
+            cut: 0,
         }
-        list
     }
 
     #[inline(always)]
@@ -166,6 +201,100 @@ impl<'a, L: Lanes> Exact<'a, L> {
     }
 }
 
+/// A split that is being made.
+struct Branches<'a> {
+    parent: Node,
+    column: usize,
+    children: &'a mut Children<Node>,
+}
+
+/// Each way to divide pushes the branches with their known rows, and lists the rows that lack a value.
+impl<L: Lanes> Exact<'_, L> {
+    #[inline(always)]
+    fn divide_packed(&mut self, place: Place, tally: &Tally, branches: &mut Branches) -> List {
+        let (lanes, weights) = (self.lanes, self.scratch.packed.weights(place));
+        for lane in ones((lanes.less(lanes.splat(0.0), weights) & place.mask()).into()) {
+            let rank = lane - place.levels().start;
+            self.select(branches, rank..rank + 1);
+            let (Scratch { totals, nodes, packed, .. }, classes) = (&mut *self.scratch, self.bag.totals.len());
+            let own = room(totals, *nodes * classes, classes);
+            own.fill(0.0);
+            tally.totals.iter().for_each(|&(class, _)| own[class as usize] = packed.cell(place, lane, class as usize));
+            self.push(branches, self.columns[branches.column].sorted.values[rank] as u32, weights[lane % LANES]);
+        }
+        if weights[place.known()] < tally.total {
+            self.list(branches.parent.number, branches.column)
+        } else {
+            List::default()
+        }
+    }
+
+    /// It also tells the threshold.
+    #[inline(always)]
+    fn divide_listed(&mut self, list: Option<List>, cut: usize, branches: &mut Branches) -> (List, f64) {
+        let (node, Column { sorted, nominal, .. }) = (branches.parent.number, &self.columns[branches.column]);
+        let list = if let Some(list) = list { list } else { self.list(node, branches.column) };
+        let (words, classes, first) = (self.bag.members.len(), self.bag.totals.len(), self.scratch.nodes);
+        let (len, mut start) = (Entry::count_known(self.scratch.lists.get_mut(list), sorted), 0);
+        while start < len {
+            let Scratch { lists, members, totals, nodes, .. } = &mut *self.scratch;
+            let entries = lists.padded(list);
+            let rank = Entry::rank(entries[start]);
+            let (end, level) = match (nominal, start) {
+                (true, _) => {
+                    (entries[..len].partition_point(|&entry| Entry::rank(entry) <= rank), sorted.values[rank] as u32)
+                }
+                (false, 0) => (cut + 1, 0),
+                (false, _) => (len, 1),
+            };
+            room(totals, *nodes * classes, classes);
+            let (above, own) = totals.split_at_mut(*nodes * classes);
+            let (own, mut weight) = (&mut own[..classes], 0.0);
+            if !nominal && start > 0 && len == list.len as usize {
+                // The second branch is what the first leaves.
+                room(members, *nodes * words, words);
+                let (stack, free) = members.split_at_mut(*nodes * words);
+                let rows = stack[node * words..][..words].iter().zip(&stack[first * words..]);
+                free.iter_mut().zip(rows).for_each(|(own, (all, first))| *own = all & !first);
+                for ((own, all), first) in own.iter_mut().zip(&above[node * classes..]).zip(&above[first * classes..]) {
+                    (*own, weight) = (all - first, weight + (all - first));
+                }
+            } else {
+                weight = add_up(self.lanes, &entries[start..], end - start, own);
+                let ranks = rank..Entry::rank(entries[end - 1]) + 1;
+                self.select(branches, ranks);
+            }
+            self.push(branches, level, weight);
+            start = end;
+        }
+        let entries = self.scratch.lists.padded(list);
+        let [below, above] = [sorted.values[Entry::rank(entries[cut])], sorted.values[Entry::rank(entries[cut + 1])]];
+        (List { start: list.start + len as u32, len: list.len - len as u32 }, threshold(below, above))
+    }
+
+    /// Gives the next node those of its parent's rows that have one of these `ranks`.
+    #[inline(always)]
+    fn select(&mut self, branches: &Branches, ranks: Range<usize>) {
+        let (Scratch { members, nodes, .. }, words) = (&mut *self.scratch, self.bag.members.len());
+        room(members, *nodes * words, words);
+        let (stack, free) = members.split_at_mut(*nodes * words);
+        let rows = &stack[branches.parent.number * words..][..words];
+        self.columns[branches.column].sorted.select(self.lanes, rows, ranks.start as u16, ranks.len() as u16, free);
+    }
+
+    /// Makes the next node, whose rows and weights are in place, a branch.
+    #[inline(always)]
+    fn push(&mut self, Branches { parent, column, children }: &mut Branches, level: u32, weight: f32) {
+        let Scratch { nodes, ends, .. } = &mut *self.scratch;
+        let step = u64::from(self.columns[*column].index) << 32 | u64::from(level);
+        let key = parent.key.filter(|_| weight >= HEAVY as f32).map(|key| key.then(step));
+        children.nodes.push(Node { number: *nodes, key });
+        children.branches.push(Branch { level, share: weight.into() });
+        ends.push(ends.last().unwrap_or(&0.0) + weight);
+        *nodes += 1;
+    }
+}
+
 #[inline(always)]
 fn weights<L: Lanes>(lanes: L, entries: &[u32], start: usize) -> Floats {
     lanes.field(load(entries, start), Entry::ROWS.count_ones(), bag::MAX_WEIGHT.into())
@@ -185,6 +314,8 @@ impl<L: Lanes> Sample<L> for Exact<'_, L> {
     fn tally(&mut self, Node { number: node, .. }: Node, totals: &mut [Total]) -> usize {
         let classes = self.bag.totals.len();
         let mut len = 0;
+        self.rows = None;
+        self.scratch.packed.enter_node(classes);
         for (class, &weight) in (0..).zip(&self.scratch.totals[node * classes..][..classes]) {
             totals[len] = (class, weight);
             len += usize::from(weight > 0.0);
@@ -194,6 +325,12 @@ impl<L: Lanes> Sample<L> for Exact<'_, L> {
 
     #[inline(always)]
     fn view(&mut self, node: Node, column: usize) -> View {
+        if self.packing.places[column].is_some() {
+            if self.rows.is_none() {
+                self.rows = Some(self.list(node.number, self.columns.len()));
+            }
+            return View { column, list: self.rows, ..View::default() };
+        }
         let memo = &self.scratch.memo;
         let slot = node.key.map(|key| memo.slot(key, HEAVY, self.columns[column].index.into()));
         let (score, known) = slot.map(|slot| memo.get(slot)).unwrap_or_default();
@@ -203,6 +340,9 @@ impl<L: Lanes> Sample<L> for Exact<'_, L> {
     #[inline(always)]
     fn score(&mut self, view: View, tally: &Tally) -> Score {
         let Some(list) = view.list else { return view.score };
+        if let Some(place) = self.packing.places[view.column] {
+            return self.measure_packed(place, list, tally);
+        }
         let score = self.measure(view.column, list, tally);
         if let Some(slot) = view.slot {
             self.scratch.memo.put(slot, score);
@@ -211,63 +351,30 @@ impl<L: Lanes> Sample<L> for Exact<'_, L> {
     }
 
     #[inline(always)]
-    fn divide(&mut self, parent: Node, view: View, cut: u32, key: u64, children: &mut Children<Node>) -> f64 {
-        let node = parent.number;
-        let list = if let Some(list) = view.list { list } else { self.list(node, view.column) };
-        let (lanes, Column { sorted, nominal, index }) = (self.lanes, &self.columns[view.column]);
-        let Scratch { lists, members, totals, nodes, ends, .. } = &mut *self.scratch;
-        let (words, classes, first) = (self.bag.members.len(), self.bag.totals.len(), *nodes);
-        let entries = lists.padded(list);
-        let len = Entry::count_known(&entries[..list.len as usize], sorted);
-        let (mut start, mut known) = (0, 0.0);
-        ends.clear();
-        while start < len {
-            let rank = Entry::rank(entries[start]);
-            let (end, level) = match (nominal, start) {
-                (true, _) => {
-                    (entries[..len].partition_point(|&entry| Entry::rank(entry) <= rank), sorted.values[rank] as u32)
-                }
-                (false, 0) => (cut as usize + 1, 0),
-                (false, _) => (len, 1),
-            };
-            room(members, *nodes * words, words);
-            let (stack, free) = members.split_at_mut(*nodes * words);
-            let (rows, ranks) = (&stack[node * words..][..words], Entry::rank(entries[end - 1]) + 1 - rank);
-            room(totals, *nodes * classes, classes);
-            let (above, own) = totals.split_at_mut(*nodes * classes);
-            let (own, mut weight) = (&mut own[..classes], 0.0);
-            if !nominal && start > 0 && len == list.len as usize {
-                // The second branch is what the first leaves.
-                free.iter_mut()
-                    .zip(rows)
-                    .zip(&stack[first * words..])
-                    .for_each(|((own, all), first)| *own = all & !first);
-                for ((own, all), first) in own.iter_mut().zip(&above[node * classes..]).zip(&above[first * classes..]) {
-                    (*own, weight) = (all - first, weight + (all - first));
-                }
-            } else {
-                sorted.select(lanes, rows, rank as u16, ranks as u16, free);
-                weight = add_up(lanes, &entries[start..], end - start, own);
-            }
-            let key = parent.key.filter(|_| weight >= HEAVY as f32);
-            children.nodes.push(Node {
-                number: *nodes,
-                key: key.map(|key| key.then(u64::from(*index) << 32 | u64::from(level))),
-            });
-            children.branches.push(Branch { level, share: weight.into() });
-            (start, known, *nodes) = (end, known + weight, *nodes + 1);
-            ends.push(known);
-        }
-        let mut dealer = Dealer::new(key);
-        for &entry in &entries[len..list.len as usize] {
+    fn divide(
+        &mut self,
+        parent: Node,
+        view: View,
+        tally: &Tally,
+        cut: u32,
+        key: u64,
+        children: &mut Children<Node>,
+    ) -> f64 {
+        let (first, column) = (self.scratch.nodes, view.column);
+        self.scratch.ends.clear();
+        let mut branches = Branches { parent, column, children };
+        let (missing, threshold) = match self.packing.places[column] {
+            Some(place) => (self.divide_packed(place, tally, &mut branches), 0.0),
+            None => self.divide_listed(view.list, cut as usize, &mut branches),
+        };
+        let Scratch { lists, members, totals, ends, .. } = &mut *self.scratch;
+        let (words, classes, mut dealer) = (self.bag.members.len(), self.bag.totals.len(), Dealer::new(key));
+        for &entry in &*lists.get_mut(missing) {
             let child = first + dealer.deal(ends);
             frame::insert(&mut members[child * words..], Entry::row(entry));
             totals[child * classes + Entry::class(entry)] += Entry::weight(entry) as f32;
         }
-        threshold(
-            sorted.values[Entry::rank(entries[cut as usize])],
-            sorted.values[Entry::rank(entries[cut as usize + 1])],
-        )
+        threshold
     }
 
     #[inline(always)]

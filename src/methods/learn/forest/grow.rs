@@ -31,6 +31,7 @@ pub trait Sample<L: Lanes> {
         &mut self,
         node: Self::Node,
         view: Self::View,
+        tally: &Tally,
         cut: u32,
         key: u64,
         children: &mut Children<Self::Node>,
@@ -165,7 +166,7 @@ impl<L: Lanes, R: Sample<L>, S: Sink> Grower<'_, L, R, S> {
             // All views come first, so that no scan waits for the stores that made its list.
             let views = room(views, 0, if drawn == 0 && !hopeful { quota } else { 1 });
             for view in views.iter_mut() {
-                let column = urn.draw(drawn, quota);
+                let column = urn.draw(drawn);
                 (*view, drawn) = ((column, self.sample.view(node, column)), drawn + 1);
             }
             let mut winner = usize::MAX;
@@ -180,7 +181,7 @@ impl<L: Lanes, R: Sample<L>, S: Sink> Grower<'_, L, R, S> {
             return None;
         };
         let first = children.nodes.len();
-        let threshold = self.sample.divide(node, view, best.cut, key, children);
+        let threshold = self.sample.divide(node, view, &tally, best.cut, key, children);
         let known = children.branches[first..].iter().map(|branch| branch.share).sum::<f64>();
         children.branches[first..].iter_mut().for_each(|branch| branch.share /= known);
         Some(self.sink.fork(place, column, threshold, &children.branches[first..], &tally))
@@ -206,11 +207,7 @@ impl<'t> Tally<'t> {
     pub fn new(lanes: impl Lanes, totals: &'t [Total], least: f32) -> Self {
         let total = totals.iter().map(|total| total.1).sum();
         let method = Method::new(totals, total, true);
-        let mut information = method.term(lanes, total);
-        for &(_, weight) in totals {
-            information -= method.term(lanes, weight);
-        }
-        Self { totals, total, least, method, information }
+        Self { totals, total, least, method, information: method.information(lanes, totals, total) }
     }
 
     #[inline(always)]

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::Forest;
 use super::bag::column_name;
 use super::binned::{Binned, Ranked};
-use super::exact::{Bag, Column, Entry, Exact, Scratch};
+use super::exact::{Bag, Columns, Entry, Exact, Scratch};
 use super::grow::{Grower, Sample, Sink, Tally, Tools};
 use crate::methods::data::{Dataset, Feature};
 use crate::methods::learn::Model;
@@ -29,10 +29,8 @@ pub fn fit(settings: &Forest, data: &Dataset, train: &[u32], seed: u64, vectors:
     let trees = if Entry::holds(rows.len(), data.classes) {
         let frame = Frame::new(data, &rows);
         let sorted: Vec<Sorted> = columns().map(|feature| Entry::sort(&frame, feature, None)).collect();
-        let columns: Vec<Column> = (0..)
-            .zip(&sorted)
-            .map(|(index, sorted)| Column::new(sorted, &data.features[index as usize], index))
-            .collect();
+        let column = |(index, sorted)| (index, &data.features[index as usize], sorted);
+        let columns = Columns::new(&frame, (0..).zip(&sorted).map(column));
         let grow = |(scratch, tools): &mut (Scratch, Tools<_, _>), key| {
             let bag = Bag::new(&frame, &frame.numbers, key);
             with_lanes!(vectors, |lanes| fit.grow(lanes, Exact::new(lanes, &columns, &bag, None, scratch), key, tools))

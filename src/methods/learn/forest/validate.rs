@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::Forest;
 use super::bag::column_name;
-use super::exact::{Bag, Column, Entry, Exact, Node, Scratch, View};
+use super::exact::{Bag, Columns, Entry, Exact, Node, Scratch, View};
 use super::grow::{Grower, Sink, Tally, Tools};
 use crate::methods::data::{Dataset, Feature, MISSING};
 use crate::methods::learn::folds::labelled;
@@ -76,11 +76,8 @@ impl Prepared {
     fn validate<L: Lanes>(&self, lanes: L, indices: &[u32], probabilities: &mut [f64], workspace: &mut Workspace) {
         let (Workspace { scratch, tools, router, shares }, classes) = (workspace, self.data.classes);
         let features: Vec<&Feature> = indices.iter().map(|&index| &self.data.features[index as usize]).collect();
-        let columns: Vec<Column> = indices
-            .iter()
-            .zip(&features)
-            .map(|(&index, feature)| Column::new(&self.column(index).0, feature, index))
-            .collect();
+        let column = |(&index, &feature)| (index, feature, &self.column(index).0);
+        let columns = Columns::new(&self.frame, indices.iter().zip(&features).map(column));
         let mut names = Vec::with_capacity(indices.len());
         for (number, fold) in self.folds.iter().enumerate() {
             names.clear();

@@ -224,25 +224,33 @@ impl Lists {
         }
     }
 
-    /// Lists the `members` in a column, which also serves the nodes below. `all` is used if no ancestor has a list.
+    /// Lists the `members` in a column, which also serves the nodes below. `all` is used if no ancestor has a list,
+    /// and then gets the `weights`.
     #[inline(always)]
-    pub fn make(&mut self, lanes: impl Lanes, column: usize, all: &[u32], rows: u32, members: &[u64]) -> List {
+    pub fn make(
+        &mut self,
+        lanes: impl Lanes,
+        column: usize,
+        all: &[u32],
+        rows: u32,
+        members: &[u64],
+        weights: Option<&[u64]>,
+    ) -> List {
         let source = self.sources[column];
         room(&mut self.entries, self.top, all.len() + 2 * LANES);
         let (stack, free) = self.entries.split_at_mut(self.top);
         let from = if source.len == 0 { all } else { &stack[source.start as usize..][..source.len as usize] };
-        let list = List { start: self.top as u32, len: lanes.filter(from, rows, members, free) as u32 };
+        let len = match weights.filter(|_| source.len == 0) {
+            Some(weights) => lanes.filter(from, rows, members, Some(weights), free),
+            None => lanes.filter(from, rows, members, None, free),
+        };
+        let list = List { start: self.top as u32, len: len as u32 };
         self.top += list.len as usize;
         if from.len() > Self::SHORT {
             self.replaced.push((column as u32, source));
             self.sources[column] = list;
         }
         list
-    }
-
-    #[inline(always)]
-    pub fn has_source(&self, column: usize) -> bool {
-        self.sources[column].len > 0
     }
 
     /// The entries of `list`, and the slack after them.

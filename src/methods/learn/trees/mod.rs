@@ -3,6 +3,7 @@
 pub mod entropy;
 pub mod frame;
 pub mod lanes;
+pub mod levels;
 pub mod memo;
 pub mod order;
 pub mod route;

@@ -4,10 +4,13 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::room;
-use crate::methods::data::Feature;
+use crate::methods::data::{Feature, MISSING};
 
 /// How many rows to send at once, so that their batches stay in the cache.
 pub const CHUNK: usize = 1024;
+
+/// Up to here a pass for each branch is quicker than counting first.
+const FEW_BRANCHES: usize = 8;
 
 /// The rows that have reached a node.
 #[derive(Clone, Copy, Debug, Default)]
@@ -77,6 +80,7 @@ impl Router {
         let fork = Fork { first: self.batches.len(), base: self.top };
         match feature {
             Feature::Numeric(values) => self.halve(batch, values, threshold, [branches[0].share, branches[1].share]),
+            Feature::Nominal { codes, .. } if branches.len() <= FEW_BRANCHES => self.sift(batch, codes, branches),
             Feature::Nominal { codes, levels } => self.distribute(batch, codes, *levels, branches),
         }
         fork
@@ -118,6 +122,43 @@ impl Router {
         let batches = [Batch { start: self.top, len: low }, Batch { start: self.top + batch.len, len: high }];
         self.batches.extend([batches[0], batches[1], Batch::default()]);
         self.top += batch.len + high;
+    }
+
+    #[inline(always)]
+    fn sift(&mut self, batch: Batch, codes: &[u32], branches: &[Branch]) {
+        let mut placed = 0;
+        for &Branch { level, share } in branches {
+            self.keep(
+                batch,
+                #[inline(always)]
+                |traveller| {
+                    let code = codes[traveller.row as usize];
+                    placed += select_unpredictable(code == MISSING, 1, branches.len() * usize::from(code == level));
+                    ((code == level) | (code == MISSING), select_unpredictable(code == MISSING, share, 1.0))
+                },
+            );
+        }
+        if placed == branches.len() * batch.len {
+            return self.batches.push(Batch::default());
+        }
+        self.keep(batch, |traveller| {
+            let code = codes[traveller.row as usize];
+            (code != MISSING && branches.iter().all(|branch| branch.level != code), 1.0)
+        });
+    }
+
+    /// Pushes a batch of the rows that `take` wants, and scales their weights as it says.
+    #[inline(always)]
+    fn keep(&mut self, batch: Batch, mut take: impl FnMut(Traveller) -> (bool, f64)) {
+        room(&mut self.travellers, self.top, batch.len);
+        let ((stack, free), mut len) = (self.travellers.split_at_mut(self.top), 0);
+        for &traveller in &stack[batch.range()] {
+            let (is_taken, share) = take(traveller);
+            free[len] = Traveller { weight: traveller.weight * share, ..traveller };
+            len += usize::from(is_taken);
+        }
+        self.batches.push(Batch { start: self.top, len });
+        self.top += len;
     }
 
     fn distribute(&mut self, batch: Batch, codes: &[u32], levels: usize, branches: &[Branch]) {

@@ -74,9 +74,18 @@ impl Method {
         Self { terms, packed: if packs { totals.iter().fold((total as i32 as u32) << 24, pack) } else { 0 } }
     }
 
+    #[inline(always)]
+    pub fn information(self, lanes: impl Lanes, totals: &[Total], total: f32) -> f32 {
+        let mut information = self.term(lanes, total);
+        for &(_, weight) in totals {
+            information -= self.term(lanes, weight);
+        }
+        information
+    }
+
     /// [`x_log_x`] of one weight.
     #[inline(always)]
-    pub fn term(self, lanes: impl Lanes, weight: f32) -> f32 {
+    fn term(self, lanes: impl Lanes, weight: f32) -> f32 {
         match self.terms {
             Some(terms) => terms[weight as i32 as usize % 64],
             None => x_log_x(lanes, lanes.splat(weight))[0],

@@ -61,6 +61,18 @@ impl Avx512 {
         }
     }
 
+    /// Adds the table's four bits for its row to each word, just above the row.
+    #[inline(always)]
+    fn weighted(self, words: __m512i, rows: u32, weights: Option<(&[u64], [__m512i; 2])>) -> __m512i {
+        let Some((table, start)) = weights else { return words };
+        unsafe {
+            let indices = _mm512_srli_epi32::<3>(_mm512_and_si512(words, _mm512_set1_epi32(rows as i32)));
+            let turns = _mm512_sub_epi32(_mm512_slli_epi32::<2>(words), _mm512_set1_epi32(rows.count_ones() as i32));
+            let turned = _mm512_rorv_epi32(self.halves(table, start, indices), turns);
+            _mm512_or_si512(words, _mm512_and_si512(turned, _mm512_set1_epi32(15 * (rows as i32 + 1))))
+        }
+    }
+
     /// Combines the halves of `x`, then the halves of the result, and so on.
     #[inline(always)]
     fn fold_halves(self, x: Floats, combine: impl Fn(Floats, Floats) -> Floats) -> f32 {
@@ -163,6 +175,17 @@ impl Lanes for Avx512 {
     }
 
     #[inline(always)]
+    fn add_where(self, mask: u16, sums: [f64; LANES], x: f64) -> [f64; LANES] {
+        unsafe {
+            let ([low, high], x): ([__m512d; 2], _) = (transmute(sums), _mm512_set1_pd(x));
+            transmute([
+                _mm512_mask_add_pd(low, mask as u8, low, x),
+                _mm512_mask_add_pd(high, (mask >> 8) as u8, high, x),
+            ])
+        }
+    }
+
+    #[inline(always)]
     fn running_sum(self, mut x: Floats) -> Floats {
         macro_rules! add_shifted {
             ($($lanes:literal)*) => {$(unsafe {
@@ -258,44 +281,36 @@ impl Lanes for Avx512 {
     }
 
     #[inline(always)]
-    fn filter(self, source: &[u32], rows: u32, members: &[u64], into: &mut [u32]) -> usize {
+    fn filter(self, source: &[u32], rows: u32, members: &[u64], weights: Option<&[u64]>, into: &mut [u32]) -> usize {
         assert!(into.len() >= source.len() + LANES);
         let (members, (vectors, rest), mut len) = ((members, self.start_of(members)), source.as_chunks(), 0);
-        // SAFETY: `len` never passes the source's length, and the last load is masked to it.
+        // Weights that fit the registers join on the way. Others need a gather, which only the kept words are worth.
+        let (near, far) = (weights.filter(|table| table.len() <= 16), weights.filter(|table| table.len() > 16));
+        let (near, into) = (
+            near.map(
+                #[inline(always)]
+                |table| (table, self.start_of(table)),
+            ),
+            into.as_mut_ptr(),
+        );
+        // SAFETY: `len` never passes the source's length, and the last load from the source is masked to it.
         unsafe {
             for &words in vectors {
-                len += self.sift(epi(words), u16::MAX, rows, members, into.as_mut_ptr().add(len));
+                len += self.sift(self.weighted(epi(words), rows, near), u16::MAX, rows, members, into.add(len));
             }
             let present = before(0, rest.len());
-            len + self.sift(
-                _mm512_maskz_loadu_epi32(present, rest.as_ptr().cast()),
-                present,
-                rows,
-                members,
-                into.as_mut_ptr().add(len),
-            )
-        }
-    }
-
-    #[inline(always)]
-    fn attach(self, words: &mut [u32], rows: u32, table: &[u64]) {
-        let start = self.start_of(table);
-        for chunk in words.chunks_mut(LANES) {
-            let present = before(0, chunk.len());
-            // SAFETY: the load and the store are masked to the chunk's length.
-            unsafe {
-                let words = _mm512_maskz_loadu_epi32(present, chunk.as_ptr().cast());
-                let halves = self.halves(
-                    table,
-                    start,
-                    _mm512_srli_epi32::<3>(_mm512_and_si512(words, _mm512_set1_epi32(rows as i32))),
-                );
-                let bits =
-                    _mm512_and_si512(_mm512_rorv_epi32(halves, _mm512_slli_epi32::<2>(words)), _mm512_set1_epi32(15));
-                let added = _mm512_add_epi32(words, _mm512_mullo_epi32(bits, _mm512_set1_epi32(rows as i32 + 1)));
-                _mm512_mask_storeu_epi32(chunk.as_mut_ptr().cast(), present, added);
+            let words = _mm512_maskz_loadu_epi32(present, rest.as_ptr().cast());
+            len += self.sift(self.weighted(words, rows, near), present, rows, members, into.add(len));
+            if let Some(table) = far {
+                for place in (0..len).step_by(LANES).map(|start| into.add(start).cast()) {
+                    _mm512_storeu_si512(
+                        place,
+                        self.weighted(_mm512_loadu_si512(place), rows, Some((table, self.start_of(table)))),
+                    );
+                }
             }
         }
+        len
     }
 
     #[inline(always)]

@@ -130,7 +130,17 @@ pub trait Lanes: Copy + Send + Sync {
 
     #[inline(always)]
     fn select(self, mask: u16, set: Floats, unset: Floats) -> Floats {
-        from_fn(|lane| if u32::from(mask) & 1 << lane != 0 { set[lane] } else { unset[lane] })
+        let wide = widened(mask);
+        from_fn(|lane| {
+            f32::from_bits(set[lane].to_bits() & wide[lane] as u32 | unset[lane].to_bits() & !wide[lane] as u32)
+        })
+    }
+
+    /// Adds `x` to the `sums` in the lanes of `mask`.
+    #[inline(always)]
+    fn add_where(self, mask: u16, sums: [f64; LANES], x: f64) -> [f64; LANES] {
+        let wide = widened(mask);
+        from_fn(|lane| sums[lane] + f64::from_bits(x.to_bits() & i64::from(wide[lane]) as u64))
     }
 
     /// The order of the additions is open, so only whole numbers get the same bits everywhere.
@@ -195,23 +205,20 @@ pub trait Lanes: Copy + Send + Sync {
     }
 
     /// Copies the words of `source` whose row, `word & rows`, is a bit of `members`, and counts them. `into` needs
-    /// room for a vector more than the source.
+    /// room for a vector more than the source. `weights` has four bits for each row, which go just above the row.
     #[inline(always)]
-    fn filter(self, source: &[u32], rows: u32, members: &[u64], into: &mut [u32]) -> usize {
+    fn filter(self, source: &[u32], rows: u32, members: &[u64], weights: Option<&[u64]>, into: &mut [u32]) -> usize {
         let mut len = 0;
         for &word in source {
             into[len] = word;
             len += (members[(word & rows) as usize / 64] >> (word % 64) & 1) as usize;
         }
-        len
-    }
-
-    /// Adds `table`'s four bits for its row, `word & rows`, to each word, just above the row.
-    #[inline(always)]
-    fn attach(self, words: &mut [u32], rows: u32, table: &[u64]) {
-        for word in words {
-            *word += (table[(*word & rows) as usize / 16] >> (*word % 16 * 4) & 15) as u32 * (rows + 1);
+        if let Some(weights) = weights {
+            for word in &mut into[..len] {
+                *word += (weights[(*word & rows) as usize / 16] >> (*word % 16 * 4) & 15) as u32 * (rows + 1);
+            }
         }
+        len
     }
 
     /// A bit for each of the `ranks` that is in `start..start + len`.
@@ -227,6 +234,21 @@ pub trait Lanes: Copy + Send + Sync {
 
 /// Adding this leaves a small whole number in the last bits of a float.
 const ROUNDER: f32 = (1 << 23) as f32;
+
+/// All ones in the lanes of `mask`. It is looked up, since compilers make poor code of testing each bit.
+#[inline(always)]
+fn widened(mask: u16) -> [i32; LANES] {
+    static BYTES: [[i32; 8]; 256] = {
+        let (mut table, mut at) = ([[0; 8]; 256], 0);
+        while at < 256 * 8 {
+            table[at / 8][at % 8] = -(((at / 8) >> (at % 8) & 1) as i32);
+            at += 1;
+        }
+        table
+    };
+    let halves = mask.to_le_bytes().map(|byte| BYTES[usize::from(byte)]);
+    from_fn(|lane| halves[lane / 8][lane % 8])
+}
 
 #[inline(always)]
 fn zip<A: Copy, B: Copy>(a: [A; LANES], b: [B; LANES], combine: impl Fn(A, B) -> f32) -> Floats {
