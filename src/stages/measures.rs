@@ -29,6 +29,7 @@ impl<'a> Measure<'a> {
     /// Its mean in each group. Every value must be finite: a comparison on some of the rows would be unfair.
     pub fn means(&self, table: &Table, groups: &Groups) -> Result<Vec<f64>, Diagnostic> {
         let (name, column) = (self.name, table.column(self.name)?);
+        let mut values = Vec::new();
         let mean_of = |(group, rows): (usize, &Vec<u32>)| {
             let value = |&row: &u32| match column.cell(row as usize) {
                 Cell::Number(number) if number.is_finite() => Ok(number),
@@ -36,11 +37,14 @@ impl<'a> Measure<'a> {
                 Cell::Missing => Err("missing".to_owned()),
                 cell => Err(format!("`{cell}`, not a finite number,")),
             };
-            rows.iter().map(value).collect::<Result<Vec<f64>, _>>().map(|values| mean(&values)).map_err(|fault| {
-                Diagnostic::failure(format!("`{name}` is {fault} for {}", groups.describe(group)))
-                    .about(name)
-                    .help("compare on other measures, or leave those rows out with `filter`")
-            })
+            values.clear();
+            rows.iter().try_for_each(|row| value(row).map(|value| values.push(value))).map(|()| mean(&values)).map_err(
+                |fault| {
+                    Diagnostic::failure(format!("`{name}` is {fault} for {}", groups.describe(group)))
+                        .about(name)
+                        .help("compare on other measures, or leave those rows out with `filter`")
+                },
+            )
         };
         groups.rows.iter().enumerate().map(mean_of).collect()
     }

@@ -1,27 +1,52 @@
 //! The points that no other beats on one measure while matching them on the rest.
 
+use std::collections::BTreeMap;
+
 use super::ranks::Ranks;
 
 /// `measures[measure][point]` is finite, and higher is better. Equal points are on the front together.
+///
+/// It sweeps the points in order, as Kung, Luccio and Preparata (1975) do, and takes n log n for up to three measures.
 pub fn front(measures: &[Vec<f64>]) -> Vec<bool> {
-    let ranks: Vec<Ranks> = measures.iter().map(|values| Ranks::descending(values.iter().copied())).collect();
-    let count = measures.first().map_or(0, Vec::len);
-    let mut points: Vec<(Vec<u64>, usize)> =
-        (0..count).map(|point| (ranks.iter().map(|ranks| ranks.doubled[point]).collect(), point)).collect();
+    let (count, width) = (measures.first().map_or(0, Vec::len), measures.len().max(3));
+    // Point after point, with 0 for the measures that it lacks.
+    let mut ranks = vec![0; count * width];
+    for (measure, values) in measures.iter().enumerate() {
+        let doubled = Ranks::descending(values.iter().copied()).doubled;
+        ranks.chunks_mut(width).zip(doubled).for_each(|(point, rank)| point[measure] = rank as usize / 2);
+    }
+    let mut points: Vec<(usize, &[usize], usize)> =
+        ranks.chunks(width).zip(0..).map(|(ranks, point)| (ranks[0], ranks, point)).collect();
     // Whatever dominates a point now comes before it.
     points.sort_unstable();
-    let mut on_front = vec![false; count];
-    let mut front: Vec<&[u64]> = Vec::new();
-    for equal in points.chunk_by(|a, b| a.0 == b.0) {
-        let candidate = &equal[0].0;
-        // With two measures the front is a staircase, and only its last step can dominate.
-        let rivals = if measures.len() <= 2 { &front[front.len().saturating_sub(1)..] } else { &front[..] };
-        if !rivals.iter().any(|rival| rival.iter().zip(candidate).all(|(rival, own)| rival <= own)) {
-            front.push(candidate);
-            equal.iter().for_each(|(_, point)| on_front[*point] = true);
+    let (mut on_front, mut front, mut stairs) = (vec![false; count], Vec::<&[usize]>::new(), Stairs::default());
+    for equal in points.chunk_by(|a, b| a.1 == b.1) {
+        let own = equal[0].1;
+        let beats = |rival: &&[usize]| rival.iter().zip(own).all(|(rival, own)| rival <= own);
+        if stairs.climb(own[1], own[2]) || (width > 3 && !front.iter().any(beats)) {
+            front.push(own);
+            equal.iter().for_each(|&(.., point)| on_front[point] = true);
         }
     }
     on_front
+}
+
+/// The front so far on the second and third measures alone: as the one rises, the other falls.
+#[derive(Default)]
+struct Stairs(BTreeMap<usize, usize>);
+
+impl Stairs {
+    /// Adds a point, unless an earlier one is as good on both.
+    fn climb(&mut self, second: usize, third: usize) -> bool {
+        if self.0.range(..=second).next_back().is_some_and(|(_, &earlier)| earlier <= third) {
+            return false;
+        }
+        while let Some((&beaten, _)) = self.0.range(second..).next().filter(|(_, earlier)| **earlier >= third) {
+            self.0.remove(&beaten);
+        }
+        self.0.insert(second, third);
+        true
+    }
 }
 
 #[cfg(test)]
@@ -34,7 +59,7 @@ mod tests {
         let mut random = JavaRandom::new(1);
         for case in 0..300 {
             let measures: Vec<Vec<f64>> =
-                (0..=case % 4).map(|_| (0..20).map(|_| random.below(6) as f64).collect()).collect();
+                (0..=case % 5).map(|_| (0..20).map(|_| random.below(6) as f64).collect()).collect();
             let beats =
                 |a: usize, b: usize| measures.iter().all(|m| m[a] >= m[b]) && measures.iter().any(|m| m[a] > m[b]);
             let expected: Vec<bool> = (0..20).map(|point| !(0..20).any(|other| beats(other, point))).collect();

@@ -33,13 +33,13 @@ pub struct Ranks {
 
 impl Ranks {
     pub fn of(values: &[Computed]) -> Self {
-        let mut order: Vec<usize> = (0..values.len()).collect();
-        order.sort_by(|&a, &b| values[a].value.total_cmp(&values[b].value));
+        let mut order: Vec<(Computed, usize)> = values.iter().copied().zip(0..).collect();
+        order.sort_by(|a, b| a.0.value.total_cmp(&b.0.value));
         let mut ranks = Self { doubled: vec![0; values.len()], ties: 0.0 };
         let mut below = 0;
-        for tied in order.chunk_by(|&a, &b| values[a].ties_with(&values[b])) {
+        for tied in order.chunk_by(|a, b| a.0.ties_with(&b.0)) {
             let size = tied.len() as u64;
-            tied.iter().for_each(|&at| ranks.doubled[at] = 2 * below + size + 1);
+            tied.iter().for_each(|&(_, at)| ranks.doubled[at] = 2 * below + size + 1);
             ranks.ties += size as f64 * (size * size - 1) as f64;
             below += size;
         }
