@@ -1,18 +1,19 @@
 //! A table as Parquet, one row group at a time with its columns in parallel.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, DictionaryArray, Float64Array, LargeStringArray, UInt32Array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
-use arrow_schema::{Field, Schema};
+use arrow_schema::{Field, FieldRef, Schema};
 use parquet::arrow::ArrowWriter;
-use parquet::arrow::arrow_writer::{ArrowWriterOptions, compute_leaves};
+use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves};
 use parquet::basic::Compression;
 use parquet::errors::Result;
 use parquet::file::metadata::KeyValue;
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
+use parquet::file::writer::SerializedFileWriter;
 use rayon::prelude::*;
 
 use super::{HINTS, Hint};
@@ -23,6 +24,8 @@ use crate::table::{Column, Table, Values, columns_per_job};
 /// A row group is held in memory until it is whole.
 const CELLS_PER_GROUP: usize = 4 << 20;
 const LEAST_ROWS_PER_GROUP: usize = 4096;
+/// A column's writer takes kilobytes, so a wide table gets only so many at a time.
+const COLUMNS_AT_ONCE: usize = 256;
 /// Below this many rows, setting up dictionaries and compression costs more than it saves.
 const ROWS_TO_COMPRESS: usize = 512;
 
@@ -40,28 +43,50 @@ fn encode(table: &Table, out: impl Write + Send) -> Result<()> {
     let arrays: Vec<ArrayRef> =
         columns.par_iter().with_min_len(table.columns_per_job()).map(|c| array(&c.values)).collect::<Result<_>>()?;
     let field = |(column, array): (&Column, &ArrayRef)| Field::new(&column.name, array.data_type().clone(), true);
-    let schema = Arc::new(Schema::new(columns.iter().zip(&arrays).map(field).collect::<Vec<_>>()));
-    let options = ArrowWriterOptions::new().with_properties(properties(table)?).with_skip_arrow_metadata(true);
-    let (mut file, groups) =
-        ArrowWriter::try_new_with_options(out, schema.clone(), options)?.into_serialized_writer()?;
+    let fields: Vec<FieldRef> = columns.iter().zip(&arrays).map(field).map(Arc::new).collect();
+    let hints = KeyValue::new(HINTS.to_owned(), hints(table)?);
+    let (mut file, whole) =
+        open(out, &fields, properties(&columns, table.rows).set_key_value_metadata(Some(vec![hints])))?;
+    let factory = |(fields, columns)| Ok(open(io::sink(), fields, properties(columns, table.rows))?.1);
+    let factories = match fields.len() <= COLUMNS_AT_ONCE {
+        true => vec![whole],
+        false => fields
+            .par_chunks(COLUMNS_AT_ONCE)
+            .zip(columns.par_chunks(COLUMNS_AT_ONCE))
+            .map(factory)
+            .collect::<Result<_>>()?,
+    };
 
     for (index, rows) in row_groups(table.rows, columns.len()).enumerate() {
-        let chunks: Vec<_> = (groups.create_column_writers(index)?.into_par_iter().enumerate())
-            .with_min_len(columns_per_job(rows.len()))
-            .map(|(column, mut writer)| {
-                for leaf in compute_leaves(schema.field(column), &arrays[column].slice(rows.start, rows.len()))? {
-                    writer.write(&leaf)?;
-                }
-                writer.close()
-            })
-            .collect::<Result<_>>()?;
+        let encode_column = |(mut writer, column): (ArrowColumnWriter, usize)| {
+            for leaf in compute_leaves(&fields[column], &arrays[column].slice(rows.start, rows.len()))? {
+                writer.write(&leaf)?;
+            }
+            writer.close()
+        };
+        let encode_some = |(number, factory): (usize, &ArrowRowGroupWriterFactory)| {
+            let writers =
+                factory.create_column_writers(index)?.into_par_iter().zip(number * COLUMNS_AT_ONCE..columns.len());
+            writers.with_min_len(columns_per_job(rows.len())).map(encode_column).collect::<Result<Vec<_>>>()
+        };
         let mut group = file.next_row_group()?;
-        for chunk in chunks {
-            chunk.append_to_row_group(&mut group)?;
+        let factories: Vec<_> = factories.iter().enumerate().collect();
+        for wave in factories.chunks(rayon::current_num_threads()) {
+            let chunks: Vec<_> = wave.par_iter().copied().map(encode_some).collect::<Result<_>>()?;
+            chunks.into_iter().flatten().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
         }
         group.close()?;
     }
     file.close().map(drop)
+}
+
+fn open<W: Write + Send>(
+    out: W,
+    fields: &[FieldRef],
+    properties: WriterPropertiesBuilder,
+) -> Result<(SerializedFileWriter<W>, ArrowRowGroupWriterFactory)> {
+    let options = ArrowWriterOptions::new().with_properties(properties.build()).with_skip_arrow_metadata(true);
+    ArrowWriter::try_new_with_options(out, Arc::new(Schema::new(fields)), options)?.into_serialized_writer()
 }
 
 fn row_groups(rows: usize, columns: usize) -> impl Iterator<Item = Range<usize>> {
@@ -69,23 +94,25 @@ fn row_groups(rows: usize, columns: usize) -> impl Iterator<Item = Range<usize>>
     (0..rows).step_by(size).map(move |start| start..rows.min(start + size))
 }
 
-fn properties(table: &Table) -> Result<WriterProperties> {
+fn hints(table: &Table) -> io::Result<String> {
     let hints: Vec<Hint> = (table.columns.iter())
         .map(|Column { name, role, values }| {
             let levels = if let Values::Category { levels, .. } = values { Some(levels[..].into()) } else { None };
             Hint { name: name.into(), role: *role, levels }
         })
         .collect();
-    let hints = serde_json::to_string(&hints).map_err(std::io::Error::from)?;
+    Ok(serde_json::to_string(&hints)?)
+}
+
+fn properties(columns: &[Column], rows: usize) -> WriterPropertiesBuilder {
     let mut properties = WriterProperties::builder()
         .set_created_by("labbook".to_owned())
-        .set_key_value_metadata(Some(vec![KeyValue::new(HINTS.to_owned(), hints)]))
         .set_statistics_enabled(EnabledStatistics::None)
         .set_offset_index_disabled(true)
         .set_dictionary_enabled(false);
-    if table.rows >= ROWS_TO_COMPRESS {
+    if rows >= ROWS_TO_COMPRESS {
         properties = properties.set_compression(Compression::SNAPPY).set_write_batch_size(8192);
-        for Column { name, values, .. } in &table.columns {
+        for Column { name, values, .. } in columns {
             let path = vec![name.clone()].into();
             if repeats_itself(values) {
                 properties = properties.set_column_dictionary_enabled(path, true);
@@ -95,7 +122,7 @@ fn properties(table: &Table) -> Result<WriterProperties> {
             }
         }
     }
-    Ok(properties.build())
+    properties
 }
 
 /// Whether a dictionary is likely to pay, judging by the first cells.
