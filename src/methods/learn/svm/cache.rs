@@ -48,7 +48,7 @@ impl<'a> Cache<'a> {
             kernel,
             points,
             half_diagonal: halves,
-            values: zeros(slots * stride),
+            values: vec![0.0; slots * stride],
             stride,
             slot_of: vec![ABSENT; stride],
             row_in: Vec::new(),
@@ -76,21 +76,6 @@ impl<'a> Cache<'a> {
             }
         }
     }
-}
-
-/// On Linux, in huge pages: taking and freeing small ones costs a quarter of a large fit.
-fn zeros(count: usize) -> Vec<f32> {
-    let values = vec![0.0; count];
-    #[cfg(target_os = "linux")]
-    {
-        const HUGE: usize = 2 << 20;
-        let skipped = values.as_ptr().addr().wrapping_neg() % HUGE;
-        let length = size_of_val(&*values).saturating_sub(skipped) / HUGE * HUGE;
-        let start = values.as_ptr().wrapping_byte_add(skipped);
-        // SAFETY: the range is within `values` or empty, and this advice changes no contents, so it may also fail.
-        unsafe { libc::madvise(start.cast_mut().cast(), length, libc::MADV_HUGEPAGE) };
-    }
-    values
 }
 
 /// Fills `targets` with the values of `rows` against the `points` from block `first` on.
