@@ -4,23 +4,14 @@
 //! millions of small models on the same folds, so it prepares them once, as a [`Validator`].
 
 pub mod c45;
-
 pub mod classifier;
-
 pub mod folds;
-
 pub mod forest;
-
 pub mod majority;
-
 pub mod metrics;
-
 pub mod refit;
-
-pub mod trees;
-
 pub mod svm;
-
+pub mod trees;
 pub mod tune;
 
 use std::sync::Arc;

@@ -7,8 +7,8 @@ use rayon::prelude::*;
 
 use super::C45;
 use super::prune::{Builder, Certainty, Grown, Place, Rows, Site};
+use super::ranked::{Entry, Ranked};
 use super::rows::Listed;
-use super::screen::{Entry, Ranked};
 use super::small::Job;
 use super::split::{self, Column, Scorer};
 use super::sweep::{Places, Scratch, Sweep};

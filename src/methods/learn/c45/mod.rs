@@ -8,6 +8,7 @@
 mod large;
 mod pessimism;
 mod prune;
+mod ranked;
 mod rows;
 mod screen;
 mod sets;

@@ -1,93 +1,20 @@
 //! Scores a column at a node of a frame. A rough vector scan rules out nearly every cut, and most columns; only the
 //! cuts that may be the best are measured in full precision.
 
-use std::sync::OnceLock;
-
+use super::ranked::{Entry, Ranked, value};
 use super::sets::Fraction;
-use super::split::{Candidate, Column, Cut, Scorer, UNUSABLE};
-use crate::methods::data::Feature;
+use super::split::{Candidate, Cut, Scorer, UNUSABLE};
 use crate::methods::learn::trees::entropy::{BIT, EPSILON, x_log_x};
-use crate::methods::learn::trees::frame::{self, Frame, Sorted};
 use crate::methods::learn::trees::lanes::{Floats, LANES, Lanes, PLACES, Words, before, load, ones};
 use crate::methods::learn::trees::levels::{Levels, Measured, Packing, Place};
 use crate::methods::learn::trees::scan::{Groups, LOG_ERROR, Method, Run, Total, scan};
 use crate::methods::learn::trees::{midpoint, room};
-
-pub type Entry = frame::Entry<12, 0>;
 
 const ROWS: usize = Entry::ROWS as usize + 1;
 
 /// How far the rough information of two cuts can be off between them, for each unit of weight. Each sums logarithms
 /// over twice the weight, and rounding adds less than that again.
 const ROUGHNESS: f64 = 8.0 * LOG_ERROR as f64;
-
-/// A column of a frame.
-pub struct Ranked {
-    pub sorted: Sorted,
-    /// None for a numeric column.
-    pub levels: Option<usize>,
-    /// The rows that lack a value, then those of each rank if the column is nominal and has few.
-    pub sets: Vec<u64>,
-    /// The entries with one rank for values that are too close for a cut; empty if no two are.
-    merged: Vec<u32>,
-    /// Whether close values form a chain with distant ends, so that only a node's own rows tell where cuts can go.
-    chained: bool,
-}
-
-impl Ranked {
-    pub fn new(frame: &Frame, feature: &Feature, order: Option<&[u32]>) -> Self {
-        let sorted = Entry::sort(frame, feature, order);
-        let runs = || sorted.values.chunk_by(|below, above| below + Column::gap(false) >= *above);
-        let chained = runs().any(|run| run[0] + Column::gap(false) < run[run.len() - 1]);
-        let mut merged = if runs().count() < sorted.values.len() { sorted.entries.clone() } else { Vec::new() };
-        merge_ranks(&sorted, &mut merged);
-        let levels = if let Feature::Nominal { levels, .. } = feature { Some(*levels) } else { None };
-        let (words, ranks) =
-            (frame.words(), if levels.is_some() && sorted.values.len() <= 32 { sorted.values.len() } else { 0 });
-        let mut sets = vec![0; (1 + ranks) * words];
-        for &entry in sorted.entries.iter().filter(|&&entry| ranks > 0 || Entry::is_missing(entry)) {
-            let set = if Entry::is_missing(entry) { 0 } else { 1 + Entry::rank(entry) };
-            frame::insert(&mut sets[set * words..], Entry::row(entry));
-        }
-        Self { sorted, levels, sets, merged, chained }
-    }
-
-    #[inline(always)]
-    pub fn of(columns: &[OnceLock<Self>], column: u32) -> &Self {
-        columns[column as usize].get().expect("a job's columns are ranked")
-    }
-
-    pub fn pack(frame: &Frame, ranked: &[OnceLock<Self>], columns: impl Iterator<Item = u32>) -> Packing {
-        let columns = columns.map(|column| Self::of(ranked, column));
-        Packing::new(frame, Entry::CLASS_SHIFT, columns.map(|column| column.levels.map(|_| &column.sorted)))
-    }
-
-    #[inline(always)]
-    pub fn entries(&self, column: &Column) -> &[u32] {
-        if column.tiny || self.merged.is_empty() { &self.sorted.entries } else { &self.merged }
-    }
-
-    /// Makes a node's `entries` differ in rank just where a cut can go.
-    #[inline(always)]
-    pub fn adjust(&self, column: &Column, entries: &mut [u32]) {
-        if self.chained && !column.tiny {
-            merge_ranks(&self.sorted, entries);
-        }
-    }
-}
-
-#[inline(always)]
-fn value(sorted: &Sorted, entry: u32) -> f64 {
-    sorted.values[usize::from(sorted.ranks.as_flattened()[Entry::row(entry)])]
-}
-
-fn merge_ranks(sorted: &Sorted, entries: &mut [u32]) {
-    let (mut rank, mut latest) = (0, f64::INFINITY);
-    for entry in entries.iter_mut().take_while(|entry| !Entry::is_missing(**entry)) {
-        rank += u32::from(latest + Column::gap(false) < value(sorted, *entry));
-        (latest, *entry) = (value(sorted, *entry), Entry::with_rank(*entry, rank));
-    }
-}
 
 /// The class weights of a node's rows, or of those that have a value.
 #[derive(Default)]

@@ -4,7 +4,7 @@
 use std::sync::OnceLock;
 
 use super::prune::{Division, Rows};
-use super::screen::Ranked;
+use super::ranked::Ranked;
 use super::tree::Split;
 use crate::methods::learn::trees::entropy::EPSILON;
 use crate::methods::learn::trees::frame::{Frame, Sorted};

@@ -6,7 +6,8 @@ use std::sync::OnceLock;
 
 use super::C45;
 use super::prune::{Builder, Certainty, Grown, Place, Rows, Site};
-use super::screen::{Entry, Ranked, Screen};
+use super::ranked::{Entry, Ranked};
+use super::screen::Screen;
 use super::sets::{Fraction, Part, Sets, Stack};
 use super::split::{self, Candidate, Column, Scorer};
 use super::tree::{Split, Tree};

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::C45;
-use super::screen::{Entry, Ranked};
+use super::ranked::{Entry, Ranked};
 use super::small::Job;
 use super::split::Column;
 use super::tree::predict;
