@@ -35,16 +35,19 @@ pub fn study(path: &str, columns: &[Profile]) -> Result<Draft, Diagnostic> {
     if columns.iter().filter_map(|column| column.range).any(|(least, most)| (most - least).is_infinite()) {
         read += "      missing: [\"inf\", \"-inf\"]\n";
     }
-    let mut source = "data";
+    let (mut source, mut classes) = ("data", target.distinct);
     if target.range.is_some() && (!target.is_whole || target.distinct > MAX_NUMERIC_CLASSES || is_sparse) {
-        source = "banded";
+        (source, classes) = ("banded", 3);
+        notes.push(format!("{name} is a number, so it is cut into three bands of equal size"));
         read += &format!(
             "\n  # The target is a number, so it is cut into three bands of equal size. For your own bands, give `cuts`.
   banded: {{run: discretize, from: data, with: {{columns: [{name}], method: frequency, bins: 3}}}}\n"
         );
     }
 
-    let folds = if rows > LARGE_ROWS { 3 } else { rows.min(10) };
+    // A fold that lacks a class leaves it the majority of the other folds, which pushes every score down.
+    let most_folds = subject.map_or(rows, |subject| (subject.distinct / classes).max(2));
+    let folds = most_folds.min(if rows > LARGE_ROWS { 3 } else { 10 });
     let (group, on_groups) = match subject.map(|subject| quoted(subject.name)) {
         Some(name) => {
             notes.push(format!("{name} seems to name subjects, so each one's rows stay in one fold"));

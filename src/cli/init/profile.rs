@@ -20,7 +20,7 @@ pub struct Profile<'a> {
     /// For a numeric column: its least and greatest value.
     pub range: Option<(f64, f64)>,
     pub is_whole: bool,
-    /// Each row holds one more than the row before.
+    /// Each row holds a greater whole number than the row before.
     counts_rows: bool,
     column: &'a Column,
 }
@@ -32,7 +32,7 @@ impl<'a> Profile<'a> {
             let mut numbers: Vec<f64> =
                 numbers.iter().flat_map(|n| n.iter().copied()).filter(|n| !n.is_nan()).collect();
             let is_whole = !numbers.is_empty() && numbers.iter().all(|number| number.fract() == 0.0);
-            let counts_rows = is_whole && numbers.windows(2).all(|pair| pair[1] == pair[0] + 1.0);
+            let counts_rows = is_whole && numbers.windows(2).all(|pair| pair[1] > pair[0]);
             numbers.sort_unstable_by(f64::total_cmp);
             numbers.dedup();
             Self {
@@ -59,8 +59,13 @@ impl<'a> Profile<'a> {
     fn is_called_key(&self) -> bool {
         let last_word = self.name.rsplit(|letter: char| !letter.is_alphanumeric()).next().unwrap_or_default();
         ["id", "key", "index", "no", "nr"].contains(&&*last_word.to_lowercase())
-            || self.name.ends_with("Id")
-            || self.name.ends_with("ID")
+            || ["Id", "ID", "No", "Nr"].iter().any(|ending| self.name.ends_with(ending))
+    }
+
+    fn is_called_subject(&self) -> bool {
+        let name = self.name.to_lowercase();
+        let stem = name.strip_suffix("id").map(|stem| stem.trim_end_matches([' ', '_', '-', '.']));
+        SUBJECTS.contains(&stem.unwrap_or(&name)) || stem == Some("")
     }
 
     /// A column that names who or what was measured in several rows. A model would know the subject again in the
@@ -70,9 +75,7 @@ impl<'a> Profile<'a> {
         if self.role == Some(Role::Target) || !repeats || (self.range.is_some() && !self.is_whole) {
             return false;
         }
-        let name = self.name.to_lowercase();
-        let stem = name.strip_suffix("id").map(|stem| stem.trim_end_matches([' ', '_', '-', '.']));
-        if SUBJECTS.contains(&stem.unwrap_or(&name)) || stem == Some("") {
+        if self.is_called_subject() {
             return true;
         }
         let ((codes, _), (classes, _)) = (self.column.values.as_categories(), target.column.values.as_categories());
@@ -88,7 +91,7 @@ impl<'a> Profile<'a> {
 
     /// A column that names rows, from which a model could only learn them by heart.
     pub fn is_identifier(&self) -> bool {
-        let (is_named, is_varied) = (self.is_called_key(), self.distinct * 2 > self.known);
+        let (is_named, is_varied) = (self.is_called_key() || self.is_called_subject(), self.distinct * 2 > self.known);
         match self.range {
             _ if self.role.is_some() => false,
             Some(_) => (self.is_whole && is_named && is_varied) || (self.counts_rows && self.known >= 10),

@@ -51,6 +51,15 @@ fn init_keeps_a_subjects_rows_in_one_fold() {
 }
 
 #[test]
+fn init_ignores_a_number_that_rises_with_gaps_and_gives_few_subjects_few_folds() {
+    let project =
+        table("record,plant,size,kind", 84, |row| format!("{},p{},{},{}", row * 9 / 8, row / 7, row % 7, row / 42));
+    project.labbook(&["init", "my data.csv", "--target", "kind"]).exits(0, &["ignoring [\"record\"]"]);
+    project.run();
+    assert!(project.show("baseline").iter().all(|row| row["accuracy"] == 0.5));
+}
+
+#[test]
 fn init_finds_the_promoters_on_a_scale_of_seven() {
     let project = table("speed,verdict", 70, |row| format!("{},{}", row % 7 / 2, 1 + row % 7));
     project.labbook(&["init", "my data.csv", "--nps"]).exits(2, &["--score", "\"verdict\""]);
