@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -18,10 +19,16 @@ pub struct Project<'a> {
 pub enum Question {
     IsFile(PathBuf),
     PlaceInside(PathBuf),
+    Text(PathBuf),
 }
 
-/// For [`Question::IsFile`], any path means yes.
-pub type Answer = Option<PathBuf>;
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Answer {
+    No,
+    Yes,
+    Place(PathBuf),
+    Text(Arc<str>),
+}
 
 impl<'a> Project<'a> {
     pub fn new(folder: &'a Path) -> Self {
@@ -29,12 +36,17 @@ impl<'a> Project<'a> {
     }
 
     pub fn is_file(&self, path: impl Into<PathBuf>) -> bool {
-        self.ask(Question::IsFile(path.into())).is_some()
+        self.ask(Question::IsFile(path.into())) == Answer::Yes
     }
 
     /// An absolute path as a path from the folder, if it leads to something below that.
     pub fn place_inside(&self, path: &Path) -> Option<PathBuf> {
-        self.ask(Question::PlaceInside(path.to_owned()))
+        if let Answer::Place(place) = self.ask(Question::PlaceInside(path.to_owned())) { Some(place) } else { None }
+    }
+
+    /// The content of a script, or of another small file.
+    pub fn text(&self, path: &Path) -> Option<Arc<str>> {
+        if let Answer::Text(text) = self.ask(Question::Text(path.to_owned())) { Some(text) } else { None }
     }
 
     fn ask(&self, question: Question) -> Answer {
@@ -48,12 +60,15 @@ impl<'a> Project<'a> {
 
 impl Question {
     pub fn answer(&self, folder: &Path) -> Answer {
+        let inside =
+            |path: &Path| Some(path.canonicalize().ok()?.strip_prefix(folder.canonicalize().ok()?).ok()?.to_owned());
+        let text = |path| Some(String::from_utf8_lossy(&std::fs::read(folder.join(path)).ok()?).into());
         match self {
-            Self::IsFile(path) => folder.join(path).is_file().then(PathBuf::new),
-            Self::PlaceInside(path) => {
-                Some(path.canonicalize().ok()?.strip_prefix(folder.canonicalize().ok()?).ok()?.to_owned())
-            }
+            Self::IsFile(path) => folder.join(path).is_file().then_some(Answer::Yes),
+            Self::PlaceInside(path) => inside(path).map(Answer::Place),
+            Self::Text(path) => text(path).map(Answer::Text),
         }
+        .unwrap_or(Answer::No)
     }
 }
 

@@ -22,7 +22,9 @@ impl Revision {
             is_found.then_some(found).ok_or_else(|| match String::from_utf8_lossy(&output.stderr).trim() {
                 "" if name == "HEAD" => Diagnostic::usage("the repository has no commit yet"),
                 "" => Diagnostic::usage(format!("git knows no revision `{name}`")),
-                cause => Diagnostic::usage(format!("git cannot find `{name}`")).note(cause),
+                cause => Diagnostic::usage(format!("git cannot find `{name}`"))
+                    .note(cause)
+                    .help("`diff` compares commits, so keep the study in a git repository"),
             })
         };
         Ok(Self { folder: folder.to_owned(), tree: object(&format!("{}^{{tree}}", object(name)?))? })

@@ -71,7 +71,7 @@ impl Stage for Split {
                 table = set_aside(&table, name)?;
                 (Some(groups::members(&codes, rows.clone())), "group")
             }
-            None => (None, "row"),
+            None => (table.copies().inspect(|_| task.note("the copies of a row stay in one fold")), "row"),
         };
         let units = members.as_ref().map_or(table.rows(), Vec::len);
         let folds = self.count_folds(units, unit, task)?;

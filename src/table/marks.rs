@@ -34,6 +34,15 @@ impl Table {
         columns
     }
 
+    /// The rows with each number, if some are copies of one row, as a script that oversamples makes.
+    pub fn copies(&self) -> Option<Vec<Vec<u32>>> {
+        let numbers = self.row_numbers.as_ref().filter(|numbers| !numbers.is_sorted_by(|a, b| a < b))?;
+        let mut rows: Vec<u32> = (0..self.rows as u32).collect();
+        rows.sort_by_key(|&row| numbers[row as usize]);
+        let copies = || rows.chunk_by(|&a, &b| numbers[a as usize] == numbers[b as usize]);
+        (copies().count() < self.rows).then(|| copies().map(Vec::from).collect())
+    }
+
     /// Turns the columns of these names, where present, back into held-out marks and row numbers.
     pub fn with_marks_from(mut self, held_out: &str, row: &str) -> Result<Self, Diagnostic> {
         if let Some(marks) = self.remove(held_out) {

@@ -119,6 +119,16 @@ impl Stage for Classify {
             Some(problem) => self.cross_validate(task, &problem?)?,
             None => self.predict_held_out(task, problems)?,
         };
+        let first = || {
+            trials.scored.iter().filter(|trial| trial.repeat == 0).chain(&trials.whole).flat_map(|trial| &trial.labels)
+        };
+        match first().filter(|&&label| label == MISSING).count() {
+            0 => {}
+            all if all == first().count() => {
+                task.note("no held-out row has a target, so there are predictions but no scores")
+            }
+            some => task.note(format!("the scores leave out {} without a target", count(some, "row"))),
+        }
         tables::outputs(trials, self.in_sample)
     }
 }
@@ -182,13 +192,16 @@ impl Classify {
             return Err(Diagnostic::failure("none of the held-out rows is left to predict")
                 .help("if a `filter` removed them, put it above the stage that holds rows out"));
         }
-        if scored.iter().flat_map(|trial| &trial.labels).all(|&label| label == MISSING) {
-            task.note("no held-out row has a target, so there are predictions but no scores");
-        }
         Ok(Trials { scored, whole: None })
     }
 
     fn cross_validate(&self, task: &Task, problem: &Problem) -> Result<Trials, Diagnostic> {
+        if problem.has_copies() && !self.in_sample {
+            return Err(Diagnostic::failure(
+                "leak: some rows are copies of others, so a model would be scored on rows that it has seen",
+            )
+            .help("put a `split` above the stage that copies them, and copy only rows that are not held out"));
+        }
         let labels = &problem.named.data.labels;
         let (rows, unlabelled): (Vec<u32>, Vec<u32>) =
             (0..labels.len() as u32).partition(|&row| labels[row as usize] != MISSING);

@@ -66,6 +66,10 @@ impl Problem {
         self.fold.is_none() && self.table.held_out().is_none()
     }
 
+    pub fn has_copies(&self) -> bool {
+        self.table.copies().is_some()
+    }
+
     pub fn bytes(&self) -> usize {
         8 * self.table.rows() * (self.named.columns.len() + 1)
     }

@@ -130,7 +130,8 @@ impl Folder {
             let spelled = |mark: &str| if table.find(mark).is_some() { mark.into() } else { format!("X{mark}") };
             let (held_out, row): (String, String) = (spelled(HELD_OUT), spelled(ROW));
             let has_row_numbers = had_row_numbers || table.find(&row).is_some();
-            Ok((table.with_marks_from(&held_out, &row)?, has_row_numbers))
+            let advise = |error: Diagnostic| error.help(format!("write `{ROW}` and `{HELD_OUT}` back as they came"));
+            Ok((table.with_marks_from(&held_out, &row).map_err(advise)?, has_row_numbers))
         });
         let (table, has_row_numbers) =
             marked.map_err(|error| error.within(format!("the script's output `{file_name}` is malformed")))?;

@@ -8,6 +8,7 @@ mod classifier;
 mod command;
 mod exchange;
 mod file;
+mod imports;
 mod manifest;
 mod parameter;
 mod plugin;

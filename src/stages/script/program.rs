@@ -1,7 +1,7 @@
 //! A program to run as a stage: what it depends on, and one run of it.
 
 use std::ffi::OsString;
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -11,6 +11,7 @@ use serde_json::{Map, Value, json};
 
 use super::FileOutput;
 use super::exchange::{Folders, Format};
+use super::imports;
 use super::process::{self, Transcript};
 use super::restore::Originals;
 use crate::base::{Blame, Cancel, Diagnostic, Project};
@@ -63,14 +64,23 @@ impl TryFrom<Value> for Timeout {
 }
 
 impl Program {
-    /// Completes the list of files with those that the arguments name, and gives the key.
+    /// Completes the list of files with those that the arguments name and those load, and gives the key.
     pub fn settle(&mut self, project: &Project) -> Result<Vec<u8>, Diagnostic> {
         if self.argv.first().is_none_or(String::is_empty) {
             return Err(Diagnostic::usage("`argv` is needed")
                 .about("argv")
                 .help("name the program and its arguments, as in `argv: [python3, clean.py]`"));
         }
-        self.files.extend(named_files(&self.argv, project));
+        let named = named_files(&self.argv, project);
+        let loaded = named.iter().flat_map(|file| {
+            // With `-m`, Python starts from the working folder, and else from the script's.
+            let is_module = self.argv.iter().any(|word| word == "-m");
+            let root = Path::new(file).parent().filter(|_| !is_module).unwrap_or(Path::new(""));
+            imports::loaded_by(Path::new(file), root, project)
+        });
+        let is_new = |path: &PathBuf| !self.files.iter().chain(&named).any(|listed| path.starts_with(listed));
+        let loaded: Vec<String> = loaded.filter(is_new).map(|path| path.to_string_lossy().into_owned()).collect();
+        self.files.extend(named.into_iter().chain(loaded));
         self.files.sort();
         self.files.dedup();
         Ok(serde_json::to_vec(self).expect("plain data"))
@@ -150,9 +160,8 @@ impl Program {
                 Some(extension) => folders.made.read_file(name, extension)?.to_table()?,
                 None => {
                     let returned = folders.made.read_table(name, self.format, &originals.columns())?;
-                    let (table, note) = originals.restore(returned, self.target.as_deref())?;
+                    let table = originals.restore(returned, self.target.as_deref(), &|note| task.note(note))?;
                     absent_target = absent_target.filter(|target| table.find(target).is_none());
-                    note.into_iter().for_each(|note| task.note(note));
                     table
                 }
             };
@@ -235,7 +244,7 @@ fn named_files(argv: &[String], project: &Project) -> Vec<String> {
         let is_interpreter = || at == 0 && project.is_file(path.with_file_name("../pyvenv.cfg"));
         if project.is_file(&path) && !is_interpreter() {
             let parts = path.components().filter(|part| *part != Component::CurDir);
-            files.push(parts.collect::<std::path::PathBuf>().to_string_lossy().into_owned());
+            files.push(parts.collect::<PathBuf>().to_string_lossy().into_owned());
         }
     }
     files

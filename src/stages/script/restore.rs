@@ -31,8 +31,13 @@ impl<'a> Originals<'a> {
         self.columns.values().copied().collect()
     }
 
-    /// The table, and what the user should know about it. `target` names a column that is to have that role.
-    pub fn restore(&self, returned: Returned, target: Option<&str>) -> Result<(Table, Option<String>), Diagnostic> {
+    /// `target` names a column that is to have that role, and `note` takes what the user should know.
+    pub fn restore(
+        &self,
+        returned: Returned,
+        target: Option<&str>,
+        note: &dyn Fn(String),
+    ) -> Result<Table, Diagnostic> {
         let Returned { table, has_row_numbers, format, file_name } = returned;
         let mut columns: Vec<Column> = table.columns().iter().map(|column| self.column(column, format)).collect();
         let target = target.filter(|name| table.find(name).is_some());
@@ -47,6 +52,13 @@ impl<'a> Originals<'a> {
             let surplus = columns.iter_mut().filter(|column| column.role == Some(role)).skip(1);
             surplus.for_each(|column| column.role = Some(Role::Aside));
         }
+        if !self.tables.is_empty() && columns.iter().any(|column| column.role == Some(Role::Target)) {
+            let is_new = |column: &Column| column.role.is_none() && !self.columns.contains_key(column.name.as_str());
+            for column in columns.iter_mut().filter(|column| is_new(column) && numbers_rows(column, &table)) {
+                column.role = Some(Role::Aside);
+                note(format!("`{}` in `{file_name}` only numbers the rows, so nothing learns from it", column.name));
+            }
+        }
         let within = |error: Diagnostic| error.within(format!("the script's output `{file_name}`"));
         let mut table = table.with_columns(columns.clone())?;
         if has_row_numbers {
@@ -56,7 +68,7 @@ impl<'a> Originals<'a> {
         let marked = || self.tables.iter().filter(|(_, table)| table.held_out().is_some());
         let target = columns.iter_mut().find(|column| column.role == Some(Role::Target));
         let Some(target) = target.filter(|_| table.held_out().is_none() && marked().next().is_some()) else {
-            return Ok((table, None));
+            return Ok(table);
         };
         if marked().any(|(_, input)| input.rows() == table.rows()) {
             return Err(within(Diagnostic::failure(format!("it has the target, but lost the column `{HELD_OUT}`")))
@@ -64,8 +76,8 @@ impl<'a> Originals<'a> {
                 .help(format!("write `{HELD_OUT}` back as it came")));
         }
         target.role = Some(Role::Aside);
-        let note = format!("`{file_name}` has no `{HELD_OUT}`, so `{}` is not its target any more", target.name);
-        Ok((table.with_columns(columns)?, Some(note)))
+        note(format!("`{file_name}` has no `{HELD_OUT}`, so `{}` is not its target any more", target.name));
+        table.with_columns(columns)
     }
 
     fn column(&self, column: &Column, format: Format) -> Column {
@@ -110,6 +122,18 @@ impl<'a> Originals<'a> {
             }
         }
     }
+}
+
+/// Whether it rises and falls with the rows' numbers, as an index does. Where rows are sorted by class, a model would
+/// read the class off it.
+fn numbers_rows(column: &Column, table: &Table) -> bool {
+    const LEAST_ROWS: usize = 20;
+    let whole = |row| column.cell(row).number().filter(|number| number.fract() == 0.0);
+    let follows = |row: usize| {
+        let step = whole(row - 1).zip(whole(row)).and_then(|(before, own)| before.partial_cmp(&own));
+        step == Some(table.row_number(row - 1).cmp(&table.row_number(row)))
+    };
+    table.rows() >= LEAST_ROWS && (1..table.rows()).all(follows)
 }
 
 /// The labels with the `original` levels first, whose order breaks ties. If none is left, they are a new category.

@@ -120,6 +120,55 @@ fn a_script_counts_as_a_file_however_argv_names_it() {
 }
 
 #[test]
+fn what_a_script_imports_or_sources_counts_as_a_file() {
+    let project = study(
+        &["own: {run: command, from: data, with: {argv: [sh, script.sh, code/main.py, main.R], format: csv}}"],
+        COPY,
+    );
+    let main = "import os, one as first  # import unused\ntry: from pack import (\n  name,\n  two)\nexcept ImportError: pass\n";
+    project.write("code/main.py", main).write("code/one.py", "import late, main\n").write("code/unused.py", "");
+    project
+        .write("code/pack/__init__.py", "")
+        .write("code/pack/two.py", "from .three import *\n")
+        .write("code/pack/three.py", "");
+    project.write("main.R", "source(file = './code/more.R')").write("code/more.R", "").run();
+    for name in
+        ["one.py", "pack/__init__.py", "pack/two.py", "pack/three.py", "more.R"].map(|name| format!("code/{name}"))
+    {
+        assert_eq!(rerun(project.write(&name, project.read(&name) + "# edited\n")), ["own"], "{name}");
+    }
+    assert!(rerun(project.write("code/unused.py", "# edited\n")).is_empty());
+    assert_eq!(rerun(project.write("code/late.py", "")), ["own"]);
+}
+
+/// Forty rows, sorted by a class that `x` says nothing of.
+fn sorted_by_class(stages: &[&str], script: &str) -> Project {
+    let project = study(stages, script);
+    let rows: String = (0..40).map(|row| format!("{},{}\n", row * 17 % 40, ["a", "b"][row / 20])).collect();
+    project.write("data.csv", format!("x,class\n{rows}"));
+    project
+}
+
+#[test]
+fn an_index_that_a_script_adds_is_not_learned_from() {
+    let script =
+        r#"awk '{ print (NR == 1 ? "index" : 2 * NR) "," $0 }' "$LABBOOK_IN/data.csv" > "$LABBOOK_OUT/data.csv""#;
+    let project = sorted_by_class(&[&own("data", ""), "scores: {run: classify, from: own}"], script);
+    project.labbook(&["run", "study.yaml"]).exits(0, &["`index` in `data.csv` only numbers the rows"]);
+    assert!(project.show("scores")[0]["accuracy"].as_f64().unwrap() < 0.7);
+}
+
+#[test]
+fn copies_of_a_row_are_never_on_both_sides_of_a_fold() {
+    let script = r#"sed '1!p' "$LABBOOK_IN/data.csv" > "$LABBOOK_OUT/data.csv""#;
+    let scores = "scores: {run: classify, from: own, with: {classifier: forest}}";
+    let project = sorted_by_class(&[&own("data", ""), "folds: {run: split, from: own}", scores], script);
+    project.labbook(&["run", "study.yaml"]).exits(1, &["leak", "copies"]);
+    project.edit("study.yaml", "classify, from: own", "classify, from: folds").run();
+    assert!(project.show("scores")[0]["accuracy"].as_f64().unwrap() < 0.7);
+}
+
+#[test]
 fn a_script_edited_while_it_runs_is_not_cached() {
     let original = r#"echo "v
 old" > "$LABBOOK_OUT/data.csv"; if [ -e next ]; then mv next script.sh; fi"#;
