@@ -177,7 +177,8 @@ impl Lanes for Avx512 {
     #[inline(always)]
     fn add_where(self, mask: u16, sums: [f64; LANES], x: f64) -> [f64; LANES] {
         unsafe {
-            let ([low, high], x): ([__m512d; 2], _) = (transmute(sums), _mm512_set1_pd(x));
+            let [low, high]: [__m512d; 2] = transmute(sums);
+            let x = _mm512_set1_pd(x);
             transmute([
                 _mm512_mask_add_pd(low, mask as u8, low, x),
                 _mm512_mask_add_pd(high, (mask >> 8) as u8, high, x),
