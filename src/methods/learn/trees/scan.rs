@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 
 use super::lanes::{Floats, LANES, Lanes, Portable, Words, before, load};
 use super::room;
-use crate::methods::vectors::Vectors;
 
 /// How far the logarithm of [`x_log_x`] can be off.
 pub const LOG_ERROR: f32 = 1.2e-4;
@@ -27,7 +26,7 @@ pub fn x_log_x<L: Lanes>(lanes: L, x: Floats) -> Floats {
 /// [`x_log_x`] of the whole numbers below 64.
 fn small_terms() -> &'static [f32; 64] {
     static TERMS: LazyLock<[f32; 64]> =
-        LazyLock::new(|| std::array::from_fn(|x| x_log_x(Portable::new(Vectors::chosen()), [x as f32; LANES])[0]));
+        LazyLock::new(|| std::array::from_fn(|x| x_log_x(Portable, [x as f32; LANES])[0]));
     &TERMS
 }
 
@@ -210,7 +209,7 @@ mod tests {
     #[test]
     fn the_logarithm_keeps_its_error_bound() {
         for x in (0..20_000).map(|step| libm::powf(1.001, step as f32) * 1e-4) {
-            let term = x_log_x(Portable::new(Vectors::chosen()), [x; LANES])[0];
+            let term = x_log_x(Portable, [x; LANES])[0];
             assert!((term / x - libm::log2f(x)).abs() < LOG_ERROR, "{x}");
         }
         assert_eq!(small_terms()[..3], [0.0, 0.0, 2.0]);

@@ -1,16 +1,17 @@
 //! The few vector operations that the tree kernels are written in.
 //!
-//! Compilers do not find running sums, compression or table look-ups by themselves, so AVX-512 has them spelled out.
+//! Compilers do not find running sums, compression or table look-ups by themselves, so AVX2 and AVX-512 spell them out.
 //! The trait's own bodies define each operation, and serve every other processor.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 
 use std::array::from_fn;
 
-use crate::methods::vectors::Vectors;
 #[cfg(target_arch = "x86_64")]
-pub use avx512::Avx512;
+pub use {avx2::Avx2, avx512::Avx512};
 
 pub const LANES: usize = 16;
 pub type Floats = [f32; LANES];
@@ -25,8 +26,10 @@ macro_rules! with_lanes {
         match $vectors {
             #[cfg(target_arch = "x86_64")]
             vectors if let Some($lanes) = lanes::Avx512::new(vectors) => $body,
-            vectors => {
-                let $lanes = lanes::Portable::new(vectors);
+            #[cfg(target_arch = "x86_64")]
+            vectors if let Some($lanes) = lanes::Avx2::new(vectors) => $body,
+            _ => {
+                let $lanes = lanes::Portable;
                 $body
             }
         }
@@ -46,25 +49,11 @@ macro_rules! vectorised {
 pub(crate) use vectorised;
 
 #[derive(Clone, Copy)]
-pub struct Portable(#[cfg(target_arch = "x86_64")] Option<fearless_simd::Avx2>);
-
-impl Portable {
-    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-    pub fn new(vectors: Vectors) -> Self {
-        Self(
-            #[cfg(target_arch = "x86_64")]
-            fearless_simd::Level::new().as_avx2().filter(|_| vectors.name() != "scalar"),
-        )
-    }
-}
+pub struct Portable;
 
 impl Lanes for Portable {
     #[inline(always)]
     fn run<R>(self, work: impl FnOnce() -> R) -> R {
-        #[cfg(target_arch = "x86_64")]
-        if let Some(avx2) = self.0 {
-            return fearless_simd::Simd::vectorize(avx2, work);
-        }
         work()
     }
 }
@@ -130,17 +119,13 @@ pub trait Lanes: Copy + Send + Sync {
 
     #[inline(always)]
     fn select(self, mask: u16, set: Floats, unset: Floats) -> Floats {
-        let wide = widened(mask);
-        from_fn(|lane| {
-            f32::from_bits(set[lane].to_bits() & wide[lane] as u32 | unset[lane].to_bits() & !wide[lane] as u32)
-        })
+        from_fn(|lane| if u32::from(mask) & 1 << lane != 0 { set[lane] } else { unset[lane] })
     }
 
     /// Adds `x` to the `sums` in the lanes of `mask`.
     #[inline(always)]
     fn add_where(self, mask: u16, sums: [f64; LANES], x: f64) -> [f64; LANES] {
-        let wide = widened(mask);
-        from_fn(|lane| sums[lane] + f64::from_bits(x.to_bits() & i64::from(wide[lane]) as u64))
+        from_fn(|lane| sums[lane] + if u32::from(mask) & 1 << lane != 0 { x } else { 0.0 })
     }
 
     /// The order of the additions is open, so only whole numbers get the same bits everywhere.
@@ -234,21 +219,6 @@ pub trait Lanes: Copy + Send + Sync {
 
 /// Adding this leaves a small whole number in the last bits of a float.
 const ROUNDER: f32 = (1 << 23) as f32;
-
-/// All ones in the lanes of `mask`. It is looked up, since compilers make poor code of testing each bit.
-#[inline(always)]
-fn widened(mask: u16) -> [i32; LANES] {
-    static BYTES: [[i32; 8]; 256] = {
-        let (mut table, mut at) = ([[0; 8]; 256], 0);
-        while at < 256 * 8 {
-            table[at / 8][at % 8] = -(((at / 8) >> (at % 8) & 1) as i32);
-            at += 1;
-        }
-        table
-    };
-    let halves = mask.to_le_bytes().map(|byte| BYTES[usize::from(byte)]);
-    from_fn(|lane| halves[lane / 8][lane % 8])
-}
 
 #[inline(always)]
 fn zip<A: Copy, B: Copy>(a: [A; LANES], b: [B; LANES], combine: impl Fn(A, B) -> f32) -> Floats {
