@@ -28,8 +28,8 @@ static PLACES_OF: [[u8; HALF]; 256] = {
 
 /// `$body` on the low halves of the arguments, then on their high halves.
 macro_rules! by_halves {
-    ($($name:ident = $halves:expr),+ => $body:expr) => {{
-        $(let $name = $halves;)+
+    ($($name:ident $(= $halves:expr)?),+ => $body:expr) => {{
+        $($(let $name = $halves;)?)+
         unsafe { [{ $(let $name = $name[0];)+ $body }, { $(let $name = $name[1];)+ $body }] }
     }};
 }
@@ -49,7 +49,7 @@ impl Avx2 {
     #[inline(always)]
     fn widened(self, mask: u16) -> [__m256i; 2] {
         let bits = epi(const { [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768] });
-        by_halves!(bits = bits => _mm256_cmpeq_epi32(_mm256_and_si256(self.all(mask.into()), bits), bits))
+        by_halves!(bits => _mm256_cmpeq_epi32(_mm256_and_si256(self.all(mask.into()), bits), bits))
     }
 
     #[inline(always)]
@@ -88,7 +88,7 @@ impl Avx2 {
         let present = self.widened(super::before(0, 2 * table.len()));
         let starts = [table.as_ptr(), table.as_ptr().wrapping_add(4)];
         // SAFETY: the loads are masked to the table's length.
-        (table, by_halves!(present = present, start = starts => _mm256_maskload_epi32(start.cast(), present)))
+        (table, by_halves!(present, start = starts => _mm256_maskload_epi32(start.cast(), present)))
     }
 
     /// For each index, that 32-bit half of a word of the table. An index past the end gets any value.
@@ -127,7 +127,7 @@ impl Avx2 {
     /// The running sums of sixteen lanes, whose numbers are added by `add`.
     #[inline(always)]
     fn running(self, x: [__m256i; 2], add: impl Fn(__m256i, __m256i) -> __m256i) -> [__m256i; 2] {
-        let [low, high] = by_halves!(x = x => {
+        let [low, high] = by_halves!(x => {
             let x = add(x, _mm256_slli_si256::<4>(x));
             let x = add(x, _mm256_slli_si256::<8>(x));
             add(x, _mm256_shuffle_epi32::<0xFF>(_mm256_permute2x128_si256::<0x08>(x, x)))
@@ -198,10 +198,10 @@ impl Lanes for Avx2 {
     #[inline(always)]
     fn decompose(self, x: Floats) -> (Floats, Floats) {
         let bits = by_halves!(x = ps(x) => _mm256_castps_si256(x));
-        let exponent = by_halves!(bits = bits => _mm256_sub_epi32(_mm256_srli_epi32::<23>(bits), self.all(127)));
-        let exponent = by_halves!(exponent = exponent => _mm256_cvtepi32_ps(exponent));
-        let fraction = by_halves!(bits = bits => _mm256_castsi256_ps(_mm256_and_si256(bits, self.all(0x7F_FFFF))));
-        let mantissa = by_halves!(fraction = fraction => _mm256_or_ps(fraction, _mm256_set1_ps(1.0)));
+        let exponent = by_halves!(bits => _mm256_sub_epi32(_mm256_srli_epi32::<23>(bits), self.all(127)));
+        let exponent = by_halves!(exponent => _mm256_cvtepi32_ps(exponent));
+        let fraction = by_halves!(bits => _mm256_castsi256_ps(_mm256_and_si256(bits, self.all(0x7F_FFFF))));
+        let mantissa = by_halves!(fraction => _mm256_or_ps(fraction, _mm256_set1_ps(1.0)));
         (floats(exponent), self.sub(floats(mantissa), self.splat(1.0)))
     }
 
@@ -214,14 +214,14 @@ impl Lanes for Avx2 {
     #[inline(always)]
     fn keep(self, words: Words, mask: u32, wanted: u32, x: Floats) -> Floats {
         let masked = by_halves!(words = epi(words) => _mm256_and_si256(words, self.all(mask)));
-        let kept = by_halves!(masked = masked => _mm256_cmpeq_epi32(masked, self.all(wanted)));
-        floats(by_halves!(kept = kept, x = ps(x) => _mm256_and_ps(_mm256_castsi256_ps(kept), x)))
+        let kept = by_halves!(masked => _mm256_cmpeq_epi32(masked, self.all(wanted)));
+        floats(by_halves!(kept, x = ps(x) => _mm256_and_ps(_mm256_castsi256_ps(kept), x)))
     }
 
     #[inline(always)]
     fn differ(self, a: Words, b: Words, mask: u32) -> u16 {
         let changed = by_halves!(a = epi(a), b = epi(b) => _mm256_and_si256(_mm256_xor_si256(a, b), self.all(mask)));
-        !self.signs(by_halves!(changed = changed => _mm256_castsi256_ps(_mm256_cmpeq_epi32(changed, self.all(0)))))
+        !self.signs(by_halves!(changed => _mm256_castsi256_ps(_mm256_cmpeq_epi32(changed, self.all(0)))))
     }
 
     #[inline(always)]
@@ -232,7 +232,7 @@ impl Lanes for Avx2 {
     #[inline(always)]
     fn select(self, mask: u16, set: Floats, unset: Floats) -> Floats {
         let wide = by_halves!(wide = self.widened(mask) => _mm256_castsi256_ps(wide));
-        floats(by_halves!(wide = wide, set = ps(set), unset = ps(unset) => _mm256_blendv_ps(unset, set, wide)))
+        floats(by_halves!(wide, set = ps(set), unset = ps(unset) => _mm256_blendv_ps(unset, set, wide)))
     }
 
     #[inline(always)]
@@ -256,7 +256,7 @@ impl Lanes for Avx2 {
             #[inline(always)]
             |a, b| unsafe { _mm256_castps_si256(_mm256_add_ps(_mm256_castsi256_ps(a), _mm256_castsi256_ps(b))) },
         );
-        floats(by_halves!(sums = sums => _mm256_castsi256_ps(sums)))
+        floats(by_halves!(sums => _mm256_castsi256_ps(sums)))
     }
 
     #[inline(always)]
@@ -310,8 +310,8 @@ impl Lanes for Avx2 {
             |a, b| unsafe { _mm256_add_epi32(a, b) },
         );
         let carried = unsafe { _mm256_permutevar8x32_epi32(epi(earlier)[1], self.all(7)) };
-        let sums = by_halves!(sums = sums => _mm256_add_epi32(sums, carried));
-        [words(sums), words(by_halves!(sums = sums => _mm256_sub_epi32(self.all(total), sums)))]
+        let sums = by_halves!(sums => _mm256_add_epi32(sums, carried));
+        [words(sums), words(by_halves!(sums => _mm256_sub_epi32(self.all(total), sums)))]
     }
 
     #[inline(always)]
@@ -344,7 +344,7 @@ impl Lanes for Avx2 {
     fn within(self, ranks: &[u16; 64], start: u16, len: u16) -> u64 {
         let ranks: [[__m256i; 2]; 2] = unsafe { transmute(*ranks) };
         let (start, len) = unsafe { (_mm256_set1_epi16(start as i16), _mm256_set1_epi16(len as i16)) };
-        let [low, high] = by_halves!(ranks = ranks => {
+        let [low, high] = by_halves!(ranks => {
             let low = _mm256_cmpeq_epi16(_mm256_subs_epu16(len, _mm256_sub_epi16(ranks[0], start)), self.all(0));
             let high = _mm256_cmpeq_epi16(_mm256_subs_epu16(len, _mm256_sub_epi16(ranks[1], start)), self.all(0));
             !_mm256_movemask_epi8(_mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packs_epi16(low, high))) as u32
