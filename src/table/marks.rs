@@ -5,6 +5,7 @@ use arrow_buffer::BooleanBuffer;
 
 use super::{Cell, Column, Table, Values};
 use crate::base::Diagnostic;
+use crate::methods::groups;
 
 /// The column of a file that holds the held-out marks.
 pub const HELD_OUT: &str = "_held_out";
@@ -37,10 +38,7 @@ impl Table {
     /// The rows with each number, if some are copies of one row, as a script that oversamples makes.
     pub fn copies(&self) -> Option<Vec<Vec<u32>>> {
         let numbers = self.row_numbers.as_ref().filter(|numbers| !numbers.is_sorted_by(|a, b| a < b))?;
-        let mut rows: Vec<u32> = (0..self.rows as u32).collect();
-        rows.sort_by_key(|&row| numbers[row as usize]);
-        let copies = || rows.chunk_by(|&a, &b| numbers[a as usize] == numbers[b as usize]);
-        (copies().count() < self.rows).then(|| copies().map(Vec::from).collect())
+        Some(groups::members(numbers, 0..self.rows as u32)).filter(|copies| copies.len() < self.rows)
     }
 
     /// Turns the columns of these names, where present, back into held-out marks and row numbers.
