@@ -115,10 +115,13 @@ impl Workflow {
             return Err(Diagnostic::usage(format!("{} is a table, not a workflow", path.display()))
                 .help(format!("`labbook init {} --target COLUMN` writes a workflow for it", path.display())));
         }
-        let workflow = ["yaml", "yml"].map(|yaml| path.with_extension(yaml)).into_iter().find(|other| other.is_file());
-        let advise = |error: Diagnostic| match workflow.as_ref().filter(|workflow| *workflow != path) {
-            Some(workflow) => error.help(format!("did you mean `{}`?", workflow.display())),
-            None => error,
+        let advise = |error: Diagnostic| {
+            let beside =
+                ["yaml", "yml"].map(|yaml| path.with_extension(yaml)).into_iter().find(|other| other.is_file());
+            match beside.filter(|workflow| workflow != path) {
+                Some(workflow) => error.help(format!("did you mean `{}`?", workflow.display())),
+                None => error,
+            }
         };
         if extension == "lock" {
             return Err(advise(Diagnostic::usage(format!("{} is a lock, not a workflow", path.display()))));

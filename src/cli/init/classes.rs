@@ -25,7 +25,8 @@ pub fn study(path: &str, columns: &[Profile]) -> Result<Draft, Diagnostic> {
     }
 
     let mut read = format!("      path: $data\n      target: {name}\n");
-    let subject = columns.iter().filter(|column| column.is_subject(target)).max_by_key(|column| column.distinct);
+    let labels = target.codes();
+    let subject = columns.iter().filter(|column| column.is_subject(&labels)).max_by_key(|column| column.distinct);
     let is_ignored = |column: &&Profile| column.is_identifier() && subject.is_none_or(|s| s.name != column.name);
     let (identifiers, mut notes) = (Vec::from_iter(columns.iter().filter(is_ignored)), Vec::new());
     if !identifiers.is_empty() {

@@ -1,5 +1,6 @@
 //! What a starting study needs to know of each column.
 
+use arrow_buffer::ScalarBuffer;
 use rustc_hash::FxHashMap;
 
 use crate::methods::data::MISSING;
@@ -55,6 +56,11 @@ impl<'a> Profile<'a> {
         name.split(|letter: char| !letter.is_alphanumeric()).any(|word| beginnings.iter().any(|b| word.starts_with(b)))
     }
 
+    /// Equal cells have equal codes.
+    pub fn codes(&self) -> ScalarBuffer<u32> {
+        self.column.values.as_categories().0
+    }
+
     /// Whether its name ends as that of a key does.
     fn is_called_key(&self) -> bool {
         let last_word = self.name.rsplit(|letter: char| !letter.is_alphanumeric()).next().unwrap_or_default();
@@ -70,7 +76,7 @@ impl<'a> Profile<'a> {
 
     /// A column that names who or what was measured in several rows. A model would know the subject again in the
     /// held-out rows, and score far better than it could on a new one.
-    pub fn is_subject(&self, target: &Self) -> bool {
+    pub fn is_subject(&self, classes: &[u32]) -> bool {
         let repeats = (MIN_GROUPS..self.known).contains(&self.distinct);
         if self.role == Some(Role::Target) || !repeats || (self.range.is_some() && !self.is_whole) {
             return false;
@@ -78,9 +84,9 @@ impl<'a> Profile<'a> {
         if self.is_called_subject() {
             return true;
         }
-        let ((codes, _), (classes, _)) = (self.column.values.as_categories(), target.column.values.as_categories());
+        let codes = self.codes();
         let mut class_of = FxHashMap::default();
-        let mut known = codes.iter().zip(classes.iter()).filter(|(code, class)| ![**code, **class].contains(&MISSING));
+        let mut known = codes.iter().zip(classes).filter(|(code, class)| ![**code, **class].contains(&MISSING));
         let settles_class = known.all(|(code, class)| *class_of.entry(code).or_insert(class) == class);
         // Measurements seldom stand in blocks, or use each number from the first on.
         let is_in_blocks = codes.chunk_by(|a, b| a == b).count() == self.distinct;

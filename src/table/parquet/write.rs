@@ -45,16 +45,18 @@ fn encode(table: &Table, out: impl Write + Send) -> Result<()> {
     let field = |(column, array): (&Column, &ArrayRef)| Field::new(&column.name, array.data_type().clone(), true);
     let fields: Vec<FieldRef> = columns.iter().zip(&arrays).map(field).map(Arc::new).collect();
     let hints = KeyValue::new(HINTS.to_owned(), hints(table)?);
-    let (mut file, whole) =
-        open(out, &fields, properties(&columns, table.rows).set_key_value_metadata(Some(vec![hints])))?;
-    let factory = |(fields, columns)| Ok(open(io::sink(), fields, properties(columns, table.rows))?.1);
-    let factories = match fields.len() <= COLUMNS_AT_ONCE {
-        true => vec![whole],
-        false => fields
-            .par_chunks(COLUMNS_AT_ONCE)
-            .zip(columns.par_chunks(COLUMNS_AT_ONCE))
-            .map(factory)
-            .collect::<Result<_>>()?,
+    // A wide table's columns are encoded by factories of their own, so the file needs none of their settings.
+    let is_wide = fields.len() > COLUMNS_AT_ONCE;
+    let settings = properties(if is_wide { &[] } else { &columns }, table.rows);
+    let (mut file, whole) = open(out, &fields, settings.set_key_value_metadata(Some(vec![hints])))?;
+    let factories: Vec<(usize, ArrowRowGroupWriterFactory)> = if is_wide {
+        let parts = fields.par_chunks(COLUMNS_AT_ONCE).zip(columns.par_chunks(COLUMNS_AT_ONCE)).enumerate();
+        let factory = |(number, (fields, columns))| {
+            Ok((number * COLUMNS_AT_ONCE, open(io::sink(), fields, properties(columns, table.rows))?.1))
+        };
+        parts.map(factory).collect::<Result<_>>()?
+    } else {
+        vec![(0, whole)]
     };
 
     for (index, rows) in row_groups(table.rows, columns.len()).enumerate() {
@@ -64,15 +66,13 @@ fn encode(table: &Table, out: impl Write + Send) -> Result<()> {
             }
             writer.close()
         };
-        let encode_some = |(number, factory): (usize, &ArrowRowGroupWriterFactory)| {
-            let writers =
-                factory.create_column_writers(index)?.into_par_iter().zip(number * COLUMNS_AT_ONCE..columns.len());
+        let encode_some = |(first, factory): &(usize, ArrowRowGroupWriterFactory)| {
+            let writers = factory.create_column_writers(index)?.into_par_iter().zip(*first..columns.len());
             writers.with_min_len(columns_per_job(rows.len())).map(encode_column).collect::<Result<Vec<_>>>()
         };
         let mut group = file.next_row_group()?;
-        let factories: Vec<_> = factories.iter().enumerate().collect();
         for wave in factories.chunks(rayon::current_num_threads()) {
-            let chunks: Vec<_> = wave.par_iter().copied().map(encode_some).collect::<Result<_>>()?;
+            let chunks: Vec<_> = wave.par_iter().map(encode_some).collect::<Result<_>>()?;
             chunks.into_iter().flatten().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
         }
         group.close()?;
