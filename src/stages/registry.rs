@@ -79,6 +79,7 @@ impl Registry {
     pub fn find(&self, name: &str) -> Result<&Kind, Diagnostic> {
         self.kinds.iter().find(|kind| kind.name == name).ok_or_else(|| {
             let error = Diagnostic::unknown("kind of stage", name, self.kinds.iter().map(|kind| &kind.name));
+            // By the parameter's name, so that `svm` leads to a `classifier` before a `learner`.
             match self
                 .kinds
                 .iter()

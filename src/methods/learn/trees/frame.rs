@@ -240,6 +240,7 @@ impl Lists {
         room(&mut self.entries, self.top, all.len() + 2 * LANES);
         let (stack, free) = self.entries.split_at_mut(self.top);
         let from = if source.len == 0 { all } else { &stack[source.start as usize..][..source.len as usize] };
+        // Two calls, so that each is compiled with no test for weights in its loop.
         let len = match weights.filter(|_| source.len == 0) {
             Some(weights) => lanes.filter(from, rows, members, Some(weights), free),
             None => lanes.filter(from, rows, members, None, free),
